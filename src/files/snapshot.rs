@@ -1,0 +1,50 @@
+//! The snapshot format: one live look, as versioned JSON.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::text;
+use crate::evidence::{OriginKind, Source};
+
+const FORMAT: u64 = 1;
+const KIND: &str = "keycase-snapshot";
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<S> {
+    kind: String,
+    format: u64,
+    source: S,
+}
+
+/// Whether decoded text that begins like this is a snapshot.
+pub fn recognises(head: &[u8]) -> bool {
+    head.trim_ascii_start().starts_with(b"{") && memchr::memmem::find(head, KIND.as_bytes()).is_some()
+}
+
+pub fn read(path: &Path) -> Result<Source> {
+    parse(&text::read(path, text::MOST_BYTES)?, &path.display().to_string())
+}
+
+pub fn parse(json: &[u8], name: &str) -> Result<Source> {
+    let damaged = || format!("{name} is not a whole keycase snapshot; take it again with `keycase snapshot -o FILE`");
+    let envelope: Envelope<serde::de::IgnoredAny> = serde_json::from_slice(json).with_context(damaged)?;
+    match (envelope.kind.as_str(), envelope.format) {
+        (KIND, FORMAT) => {}
+        (KIND, other) => {
+            bail!("{name} is a snapshot of format {other}, and this keycase reads {FORMAT}; upgrade keycase")
+        }
+        _ => bail!(damaged()),
+    }
+    let mut source = serde_json::from_slice::<Envelope<Source>>(json).with_context(damaged)?.source;
+    source.origin.kind = OriginKind::Snapshot;
+    source.origin.name = name.to_owned();
+    Ok(source)
+}
+
+pub fn write(source: &Source, mut out: impl Write) -> std::io::Result<()> {
+    serde_json::to_writer(&mut out, &Envelope { kind: KIND.into(), format: FORMAT, source })?;
+    out.write_all(b"\n")
+}

@@ -1,0 +1,1 @@
+//! Evidence in text: logs, pastes, delete logs and exported metrics.

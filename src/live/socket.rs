@@ -1,0 +1,274 @@
+//! Real connections: TCP, Unix sockets and TLS, each wait with a deadline.
+//!
+//! The `redis` crate packs and parses. The socket is ours because its connection cannot send a TLS name other than
+//! the host dialled, which a tunnel needs, and it times each read where we must time the whole exchange.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{IpAddr, Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustls::pki_types::ServerName;
+use rustls::{ClientConfig, ClientConnection};
+
+use super::link::{Address, Dialer, Link, LinkError, Reply};
+use super::request::Request;
+use super::tls::{self, TlsOptions};
+use crate::evidence::Moment;
+
+/// No honest answer to one exchange comes near this.
+const MOST_REPLY_BYTES: u64 = 64 << 20;
+
+pub struct Network {
+    timeout: Duration,
+    tls: Option<(Arc<ClientConfig>, Option<String>)>,
+}
+
+impl Network {
+    pub fn new(timeout: Duration, tls: Option<&TlsOptions>) -> anyhow::Result<Self> {
+        let tls = tls.map(|options| options.config().map(|config| (config, options.sni.clone()))).transpose()?;
+        Ok(Self { timeout, tls })
+    }
+
+    /// A connection as a byte stream, for those who read more than replies.
+    pub fn connect(&self, address: &Address) -> Result<Stream, LinkError> {
+        let deadline = Instant::now() + self.timeout;
+        let failed = |error| describe(&error, self.timeout);
+        let (host, port) = match address {
+            Address::Tcp { host, port } => (host, *port),
+            Address::Unix(path) => {
+                let socket = Socket::Unix(UnixStream::connect(path).map_err(failed)?);
+                return Ok(Stream { socket: Timed { socket, deadline }, tls: None });
+            }
+        };
+        let candidates = self.resolve(host);
+        let mut connected = Err(LinkError::Unresolved);
+        for (tried, ip) in candidates.iter().enumerate() {
+            let share = deadline.saturating_duration_since(Instant::now()) / (candidates.len() - tried) as u32;
+            let share = share.max(Duration::from_millis(1));
+            connected = TcpStream::connect_timeout(&SocketAddr::new(*ip, port), share).map_err(failed);
+            if connected.is_ok() {
+                break;
+            }
+        }
+        let tcp = connected?;
+        tcp.set_nodelay(true).map_err(failed)?;
+        let mut socket = Timed { socket: Socket::Tcp(tcp), deadline };
+        let Some((config, sni)) = &self.tls else { return Ok(Stream { socket, tls: None }) };
+
+        let name = ServerName::try_from(sni.as_ref().unwrap_or(host).clone())
+            .map_err(|_| LinkError::Tls("that is not a valid server name; check --sni".into()))?;
+        let mut session = ClientConnection::new(config.clone(), name).map_err(|e| LinkError::Tls(tls::explain(&e)))?;
+        session.complete_io(&mut socket).map_err(|error| match failed(error) {
+            LinkError::Silent(_) | LinkError::Closed => LinkError::Tls(tls::NOT_TLS.into()),
+            other => other,
+        })?;
+        Ok(Stream { socket, tls: Some(Box::new(session)) })
+    }
+}
+
+impl Dialer for Network {
+    fn dial(&self, address: &Address) -> Result<Box<dyn Link>, LinkError> {
+        Ok(Box::new(Connection { stream: self.connect(address)?, parser: redis::Parser::new(), timeout: self.timeout }))
+    }
+
+    fn resolve(&self, host: &str) -> Vec<IpAddr> {
+        if let Ok(ip) = host.parse() {
+            return vec![ip];
+        }
+        // The system's resolver has no timeout of its own.
+        let (sender, receiver) = mpsc::channel();
+        let host = host.to_owned();
+        thread::spawn(move || sender.send((host, 0).to_socket_addrs().into_iter().flatten().map(|a| a.ip()).collect()));
+        receiver.recv_timeout(self.timeout).unwrap_or_default()
+    }
+
+    fn now(&self) -> Moment {
+        Moment(chrono::Utc::now().timestamp_millis())
+    }
+
+    fn wait(&self, duration: Duration) {
+        thread::sleep(duration);
+    }
+}
+
+struct Connection {
+    stream: Stream,
+    parser: redis::Parser,
+    timeout: Duration,
+}
+
+impl Link for Connection {
+    fn exchange(&mut self, requests: &[Request]) -> Result<Vec<Reply>, LinkError> {
+        let mut packed = Vec::new();
+        requests.iter().for_each(|request| request.pack(&mut packed));
+        self.stream.allow(self.timeout);
+        // A server that turns us away may close before we have finished writing; its reason is still there to read.
+        let _ = self.stream.write_all(&packed).and_then(|()| self.stream.flush());
+
+        let mut incoming = Watched { inner: (&mut self.stream).take(MOST_REPLY_BYTES), failure: None };
+        let mut replies: Vec<Reply> = Vec::with_capacity(requests.len());
+        while replies.len() < requests.len() {
+            match self.parser.parse_value(&mut incoming) {
+                Ok(value) => replies.push(value.into()),
+                Err(_) => {
+                    let failure = incoming.failure.map_or(LinkError::NotRedis, |error| describe(&error, self.timeout));
+                    return Err(match (failure, replies.as_slice()) {
+                        (LinkError::Closed, [Reply::Error(parting_words)]) => LinkError::Denied(parting_words.clone()),
+                        (failure, _) => failure,
+                    });
+                }
+            }
+        }
+        Ok(replies)
+    }
+
+    fn peer(&self) -> Option<IpAddr> {
+        match &self.stream.socket.socket {
+            Socket::Tcp(tcp) => tcp.peer_addr().ok().map(|peer| peer.ip()),
+            Socket::Unix(_) => None,
+        }
+    }
+}
+
+impl From<redis::Value> for Reply {
+    fn from(value: redis::Value) -> Self {
+        match value {
+            redis::Value::Int(number) => Self::Integer(number),
+            redis::Value::BulkString(bytes) => Self::Bytes(bytes),
+            redis::Value::SimpleString(text) => Self::Bytes(text.into()),
+            redis::Value::Okay => Self::Bytes("OK".into()),
+            redis::Value::Array(items) => Self::List(items.into_iter().map(Self::from).collect()),
+            redis::Value::ServerError(error) => {
+                Self::Error(format!("{} {}", error.code(), error.details().unwrap_or_default()))
+            }
+            _ => Self::Nil,
+        }
+    }
+}
+
+/// What a failed read or write means to the user.
+pub fn describe(error: &io::Error, timeout: Duration) -> LinkError {
+    if let Some(error) = error.get_ref().and_then(|inner| inner.downcast_ref::<rustls::Error>()) {
+        return LinkError::Tls(tls::explain(error));
+    }
+    match error.kind() {
+        ErrorKind::ConnectionRefused => LinkError::Refused,
+        ErrorKind::TimedOut | ErrorKind::WouldBlock => LinkError::Silent(timeout),
+        ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset | ErrorKind::BrokenPipe => LinkError::Closed,
+        ErrorKind::NotFound => LinkError::Other("there is no such socket; check the path".into()),
+        _ => LinkError::Other(error.to_string()),
+    }
+}
+
+/// Keeps the I/O error that the parser would fold into its own.
+struct Watched<R> {
+    inner: R,
+    failure: Option<io::Error>,
+}
+
+impl<R: Read> Read for Watched<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.failure = Some(match self.inner.read(buffer) {
+            Ok(0) => ErrorKind::UnexpectedEof.into(),
+            Ok(count) => return Ok(count),
+            Err(error) => error,
+        });
+        Err(ErrorKind::Other.into())
+    }
+}
+
+/// A connection's bytes, after TLS.
+pub struct Stream {
+    socket: Timed,
+    tls: Option<Box<ClientConnection>>,
+}
+
+impl Stream {
+    /// Lets reads and writes go on for this long from now.
+    pub fn allow(&mut self, time: Duration) {
+        self.socket.deadline = Instant::now() + time;
+    }
+
+    pub fn close(&self) {
+        let _ = match &self.socket.socket {
+            Socket::Tcp(tcp) => tcp.shutdown(Shutdown::Both),
+            Socket::Unix(unix) => unix.shutdown(Shutdown::Both),
+        };
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Some(session) = &mut self.tls else { return self.socket.read(buffer) };
+        // Reads without flushing first, so that an alert is seen even after a write has failed.
+        while session.wants_read() && session.read_tls(&mut self.socket)? > 0 {
+            session.process_new_packets().map_err(io::Error::other)?;
+        }
+        session.reader().read(buffer)
+    }
+}
+
+impl Write for Stream {
+    fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
+        let Some(session) = &mut self.tls else { return self.socket.write(buffer) };
+        let written = session.writer().write(buffer)?;
+        self.flush()?;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        while let Some(session) = self.tls.as_mut().filter(|session| session.wants_write()) {
+            session.write_tls(&mut self.socket)?;
+        }
+        Ok(())
+    }
+}
+
+enum Socket {
+    Tcp(TcpStream),
+    Unix(UnixStream),
+}
+
+struct Timed {
+    socket: Socket,
+    deadline: Instant,
+}
+
+impl Timed {
+    fn time_left(&self) -> io::Result<Option<Duration>> {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        if left.is_zero() { Err(ErrorKind::TimedOut.into()) } else { Ok(Some(left)) }
+    }
+}
+
+impl Read for Timed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let left = self.time_left()?;
+            let read = match &mut self.socket {
+                Socket::Tcp(tcp) => tcp.set_read_timeout(left).and_then(|()| tcp.read(buffer)),
+                Socket::Unix(unix) => unix.set_read_timeout(left).and_then(|()| unix.read(buffer)),
+            };
+            if !read.as_ref().is_err_and(|error| error.kind() == ErrorKind::Interrupted) {
+                return read;
+            }
+        }
+    }
+}
+
+impl Write for Timed {
+    fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
+        let left = self.time_left()?;
+        match &mut self.socket {
+            Socket::Tcp(tcp) => tcp.set_write_timeout(left).and_then(|()| tcp.write(buffer)),
+            Socket::Unix(unix) => unix.set_write_timeout(left).and_then(|()| unix.write(buffer)),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

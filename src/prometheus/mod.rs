@@ -1,0 +1,1 @@
+//! Counter history from Prometheus and servers with its API.

@@ -1,0 +1,1 @@
+//! The flight recorder: writes a recording, and reads one back as evidence.

@@ -1,0 +1,3 @@
+//! The persistence benchmark.
+
+pub fn run() {}

@@ -1,0 +1,3 @@
+//! The recorder benchmark.
+
+pub fn run() {}

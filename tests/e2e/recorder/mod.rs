@@ -1,0 +1,1 @@
+//! Tests of the recorder sources and commands.

@@ -1,0 +1,12 @@
+//! Real servers on loopback, and the real binary.
+
+// Tests and benchmarks share this module, and each uses a part of it.
+#![allow(dead_code, unused_imports)]
+
+mod binary;
+mod server;
+mod topology;
+
+pub use binary::{Keycase, Outcome};
+pub use server::{Build, Server, builds, free_port, newest_build, on_every_build, wait_until};
+pub use topology::{catch_up, cluster, cut_link, replica_of, sentinel_for};
