@@ -1,5 +1,6 @@
 //! Arguments, the clock, the terminal and the exit status. Each command has a file.
 
+pub mod connection;
 mod engine;
 mod timeline;
 mod watch;

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Key, Moment, Span};
 
+/// Names that attacks on open servers are known to leave behind. Live looks try them too.
+pub const PLANTED_KEYS: &[&str] = &["backup1", "backup2", "backup3", "backup4", "crackit"];
+
 /// One look for one key in one database: a live probe, a pasted TTL call, a search of an RDB file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Look {

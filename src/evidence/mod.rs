@@ -12,7 +12,7 @@ mod time;
 
 pub use event::{Actor, Change, Coverage, Event, Happening, Loaded, Removal, Sees, Ttl};
 pub use key::Key;
-pub use look::{Census, Copy, Finding, Held, Likeness, Look, Search};
+pub use look::{Census, Copy, Finding, Held, Likeness, Look, PLANTED_KEYS, Search};
 pub use reading::{DbSize, Flavour, Reading, Role, SETTINGS, Version};
 pub use source::{Identity, Origin, OriginKind, Question, Source, Trace};
 pub use time::{Moment, Span};

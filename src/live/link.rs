@@ -127,6 +127,16 @@ pub trait Dialer: Sync {
     /// The addresses that a host name stands for.
     fn resolve(&self, host: &str) -> Vec<IpAddr>;
 
+    /// Whether a server with this process id runs on the observer's machine.
+    fn hosts_process(&self, _process_id: u32) -> bool {
+        true
+    }
+
+    /// The observer's own address on the way to another.
+    fn own_address_towards(&self, _other: IpAddr) -> Option<IpAddr> {
+        None
+    }
+
     fn now(&self) -> Moment;
 
     fn wait(&self, duration: Duration);

@@ -41,6 +41,11 @@ verbs! {
     ClusterGetkeysinslot => "CLUSTER GETKEYSINSLOT",
     SentinelMasters => "SENTINEL MASTERS",
     SentinelSlaves => "SENTINEL SLAVES",
+    // Only `watch` sends these, and the last only with `--enable-notifications`.
+    Psubscribe => "PSUBSCRIBE",
+    Punsubscribe => "PUNSUBSCRIBE",
+    ClientList => "CLIENT LIST",
+    SetNotifications => "CONFIG SET notify-keyspace-events",
 }
 
 /// One command. It has no `Debug`, because AUTH's arguments are secret.

@@ -4,7 +4,7 @@
 //! the host dialled, which a tunnel needs, and it times each read where we must time the whole exchange.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::{IpAddr, Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
+use std::net::{IpAddr, Shutdown, SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -83,6 +83,22 @@ impl Dialer for Network {
         let host = host.to_owned();
         thread::spawn(move || sender.send((host, 0).to_socket_addrs().into_iter().flatten().map(|a| a.ip()).collect()));
         receiver.recv_timeout(self.timeout).unwrap_or_default()
+    }
+
+    fn hosts_process(&self, process_id: u32) -> bool {
+        if cfg!(target_os = "linux") {
+            let name = std::fs::read_to_string(format!("/proc/{process_id}/comm")).unwrap_or_default();
+            return ["redis", "valkey", "keydb", "dragonfly"].iter().any(|server| name.contains(server));
+        }
+        let process = i32::try_from(process_id).ok().filter(|&id| id > 1).and_then(rustix::process::Pid::from_raw);
+        process.is_some_and(|id| rustix::process::test_kill_process(id) != Err(rustix::io::Errno::SRCH))
+    }
+
+    fn own_address_towards(&self, other: IpAddr) -> Option<IpAddr> {
+        // Connecting a UDP socket asks the routing table and sends nothing.
+        let socket = UdpSocket::bind(if other.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" }).ok()?;
+        socket.connect((other, 6379)).ok()?;
+        Some(socket.local_addr().ok()?.ip())
     }
 
     fn now(&self) -> Moment {

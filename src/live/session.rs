@@ -1,0 +1,268 @@
+//! One authenticated connection to one node, and the readings taken over it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use super::link::{Address, Dialer, Link, LinkError, Reply};
+use super::request::{Request, Verb};
+use super::slowlog;
+use super::target::Credentials;
+use crate::evidence::{Event, Happening, Moment, Reading, Role, SETTINGS, Span};
+
+/// Asked for one at a time, since 6.2 takes no more and `everything` is larger than we need.
+const SECTIONS: [&str; 9] =
+    ["server", "stats", "commandstats", "errorstats", "replication", "memory", "persistence", "keyspace", "clients"];
+
+/// A generous measure of what a connection, its queries and its replies take on the server.
+const FOOTPRINT_BYTES: u64 = 160 << 10;
+
+/// With less room than this, our own buffers could evict keys.
+const TIGHT_BYTES: u64 = 8 << 20;
+
+pub struct Session {
+    link: Box<dyn Link>,
+    /// The reading taken on connecting, before any key was touched.
+    pub opening: Reading,
+    /// It answered without a password.
+    pub open: bool,
+    /// It is a proxy that hangs up on all but the commands that name a key.
+    pub proxied: bool,
+    /// Commands that it refused, and how.
+    pub blocked: BTreeMap<&'static str, &'static str>,
+}
+
+/// A reading with all that goes beyond INFO.
+pub struct Inspection {
+    pub reading: Reading,
+    pub slow_log: Vec<slowlog::Entry>,
+    pub latency: Vec<Event>,
+}
+
+impl Session {
+    /// Connects, authenticates, selects the database and takes a reading, all in one round trip.
+    pub fn open(
+        dialer: &dyn Dialer,
+        address: &Address,
+        credentials: Option<&Credentials>,
+        db: u32,
+    ) -> Result<Self, LinkError> {
+        let mut session = Self::over(dialer.dial(address)?);
+        let mut requests = Self::reading_requests();
+        requests.extend([Verb::Multi.bare(), Verb::Exec.bare()]);
+        requests.extend((db != 0).then(|| Verb::Select.with(db.to_string())));
+        let asked = dialer.now();
+        let replies = match session.greet(credentials, &requests) {
+            Err(LinkError::Closed) if db == 0 => return Self::open_proxy(dialer, address, credentials),
+            replies => replies?,
+        };
+        session.opening = parse_reading(&replies, Span::new(asked, dialer.now()));
+        if session.opening.number("loading") == Some(1) {
+            let share = session.opening.text("loading_loaded_perc").unwrap_or("?");
+            return Err(LinkError::Denied(format!(
+                "it is still loading its data ({share}%); ask again when it is ready"
+            )));
+        }
+        if db != 0
+            && !session.is_sentinel()
+            && let Some(error) = replies.last().and_then(Reply::error)
+        {
+            return Err(LinkError::Denied(format!("it refuses database {db} ({error}); check -n or the URL's path")));
+        }
+        Ok(session)
+    }
+
+    fn over(link: Box<dyn Link>) -> Self {
+        Self { link, opening: Reading::default(), open: false, proxied: false, blocked: BTreeMap::new() }
+    }
+
+    fn open_proxy(
+        dialer: &dyn Dialer,
+        address: &Address,
+        credentials: Option<&Credentials>,
+    ) -> Result<Self, LinkError> {
+        let mut session = Self::over(dialer.dial(address)?);
+        session.greet(credentials, &[Verb::Ping.bare()])?;
+        session.opening.at = dialer.now();
+        session.proxied = true;
+        Ok(session)
+    }
+
+    fn greet(&mut self, credentials: Option<&Credentials>, requests: &[Request]) -> Result<Vec<Reply>, LinkError> {
+        let greeting: Vec<_> = credentials.map(Credentials::request).into_iter().chain(requests.to_vec()).collect();
+        let mut replies = self.link.exchange(&greeting).map_err(|error| match error {
+            LinkError::Denied(words) => {
+                LinkError::Denied(refusal(&words).unwrap_or_else(|| "it turned us away".into()))
+            }
+            other => other,
+        })?;
+        let authentication = credentials.map(|_| replies.remove(0));
+        // AUTH's error is never quoted: some servers echo the arguments of a command that they refuse.
+        self.open = match authentication.as_ref().map(Reply::error) {
+            None => true,
+            Some(None) => false,
+            Some(Some(error)) if error.contains("without any password") || error.contains("no password") => true,
+            Some(Some(error)) => {
+                return Err(LinkError::Denied(refusal(error).unwrap_or_else(|| WRONG_PASSWORD.into())));
+            }
+        };
+        if let Some(refusal) = replies.first().and_then(Reply::error).and_then(refusal) {
+            return Err(LinkError::Denied(refusal));
+        }
+        self.note_blocked(requests, &replies);
+        Ok(replies)
+    }
+
+    pub fn exchange(&mut self, requests: &[Request]) -> Result<Vec<Reply>, LinkError> {
+        if requests.is_empty() {
+            return Ok(Vec::new());
+        }
+        let replies = self.link.exchange(requests)?;
+        self.note_blocked(requests, &replies);
+        Ok(replies)
+    }
+
+    pub fn ask(&mut self, request: Request) -> Result<Reply, LinkError> {
+        Ok(self.exchange(&[request])?.remove(0))
+    }
+
+    fn note_blocked(&mut self, requests: &[Request], replies: &[Reply]) {
+        let mut answered = BTreeSet::new();
+        for (request, reply) in requests.iter().zip(replies) {
+            let words = request.verb().words();
+            match reply.error().and_then(how_blocked) {
+                Some(how) if !answered.contains(words) => _ = self.blocked.insert(words, how),
+                Some(_) => {}
+                None if reply.error().is_none() && answered.insert(words) => _ = self.blocked.remove(words),
+                None => {}
+            }
+        }
+    }
+
+    pub fn allows(&self, verb: Verb) -> bool {
+        if self.proxied { matches!(verb, Verb::Pttl | Verb::Type) } else { !self.blocked.contains_key(verb.words()) }
+    }
+
+    pub fn peer(&self) -> Option<IpAddr> {
+        self.link.peer()
+    }
+
+    pub fn is_sentinel(&self) -> bool {
+        self.opening.role() == Some(Role::Sentinel)
+    }
+
+    /// Whether memory is too close to its limit for large batches or further connections.
+    pub fn is_tight(&self) -> bool {
+        self.opening.headroom().is_some_and(|bytes| bytes < TIGHT_BYTES)
+    }
+
+    /// What to send for a reading; [`parse_reading`] reads the replies.
+    pub fn reading_requests() -> Vec<Request> {
+        SECTIONS.iter().map(|section| Verb::Info.with(section)).chain([Verb::ClientId.bare()]).collect()
+    }
+
+    /// The counters alone.
+    pub fn read(&mut self, dialer: &dyn Dialer) -> Result<Reading, LinkError> {
+        let (_, reading, _) = self.read_between(dialer, Vec::new(), Vec::new())?;
+        Ok(reading)
+    }
+
+    /// Sends `first` and then inspects the node, in one round trip.
+    pub fn inspect(&mut self, dialer: &dyn Dialer, first: Vec<Request>) -> Result<(Vec<Reply>, Inspection), LinkError> {
+        let slow_entries = if self.is_tight() { "16" } else { "128" };
+        let mut extras =
+            vec![Verb::SlowlogGet.with(slow_entries), Verb::LatencyLatest.bare(), Verb::MemoryStats.bare()];
+        if self.opening.version().is_some_and(|version| version.has_redis(7, 0)) {
+            extras.push(SETTINGS.iter().fold(Verb::ConfigGet.bare(), Request::and));
+        } else {
+            extras.extend(SETTINGS.iter().map(|name| Verb::ConfigGet.with(name)));
+        }
+        extras.retain(|request| self.allows(request.verb()));
+        let verbs: Vec<_> = extras.iter().map(Request::verb).collect();
+        let (first, reading, extras) = self.read_between(dialer, first, extras)?;
+
+        let mut inspection = Inspection { reading, slow_log: Vec::new(), latency: Vec::new() };
+        for (verb, reply) in verbs.into_iter().zip(&extras) {
+            match verb {
+                Verb::SlowlogGet => inspection.slow_log = slowlog::parse(reply),
+                Verb::LatencyLatest => inspection.latency = reply.items().iter().filter_map(latency_spike).collect(),
+                Verb::MemoryStats => inspection.reading.fields.extend(
+                    reply
+                        .pairs()
+                        .filter_map(|(name, value)| Some((format!("memory.{name}"), value.integer()?.to_string()))),
+                ),
+                _ => reply
+                    .pairs()
+                    .for_each(|(name, value)| inspection.reading.set(&name, &value.text().unwrap_or_default())),
+            }
+        }
+        Ok((first, inspection))
+    }
+
+    fn read_between(
+        &mut self,
+        dialer: &dyn Dialer,
+        before: Vec<Request>,
+        after: Vec<Request>,
+    ) -> Result<(Vec<Reply>, Reading, Vec<Reply>), LinkError> {
+        let mut middle = Self::reading_requests();
+        middle.retain(|request| self.allows(request.verb()));
+        let (starts, ends) = (before.len(), before.len() + middle.len());
+        let asked = dialer.now();
+        let mut replies = self.exchange(&[before, middle, after].concat())?;
+        let after = replies.split_off(ends);
+        let reading = parse_reading(&replies.split_off(starts), Span::new(asked, dialer.now()));
+        Ok((replies, reading, after))
+    }
+}
+
+/// Reads the replies to [`Session::reading_requests`], which were sent and received within `round_trip`.
+pub fn parse_reading(replies: &[Reply], round_trip: Span) -> Reading {
+    let mut reading = Reading { footprint_bytes: Some(FOOTPRINT_BYTES), ..Reading::at(round_trip.to) };
+    for reply in replies {
+        match reply {
+            Reply::Integer(id) => reading.absorb_field("own_client_id", &id.to_string()),
+            _ => reading.absorb_info(&reply.text().unwrap_or_default()),
+        }
+    }
+    // A real server has run at least our commands; some services answer an unknown section with its heading alone.
+    reading.calls.take_if(|calls| calls.is_empty());
+    if let Some(micros) = reading.number("server_time_usec") {
+        reading.at = Moment((micros / 1000) as i64);
+        // Only the part of the difference that the round trip cannot explain.
+        let nearest = reading.at.clamp(round_trip.from.min(round_trip.to), round_trip.to);
+        reading.clock_ahead_ms = Some(reading.at.ms_since(nearest));
+    }
+    reading
+}
+
+fn latency_spike(entry: &Reply) -> Option<Event> {
+    let [class, seconds, latest, ..] = entry.items() else { return None };
+    let what = Happening::Latency { class: class.text()?.into(), ms: latest.integer()?.try_into().ok()? };
+    Some(Event::new(Span::second(seconds.integer()?), what))
+}
+
+const WRONG_PASSWORD: &str = "it rejected the password or the user; check -a, --user and REDISCLI_AUTH";
+
+/// An error that means that the node will serve nothing, with the fix.
+fn refusal(error: &str) -> Option<String> {
+    let message = match error.split(' ').next()? {
+        "NOAUTH" => "it wants a password; set REDISCLI_AUTH, or use --askpass, with --user for an ACL user",
+        "WRONGPASS" => WRONG_PASSWORD,
+        "LOADING" => "it is still loading its data; ask again when it is ready",
+        "BUSY" => "it is busy running a script; ask again when that ends",
+        "DENIED" => "it is in protected mode and serves only its own host; run keycase there, or through a tunnel",
+        _ if error.contains("max number of clients") => "it has reached maxclients; free a connection and ask again",
+        _ => return None,
+    };
+    Some(message.into())
+}
+
+fn how_blocked(error: &str) -> Option<&'static str> {
+    let error = error.to_lowercase();
+    if error.starts_with("noperm") {
+        // A key outside the user's patterns says nothing about the command.
+        return (!error.contains("to access")).then_some("denied to this user");
+    }
+    let missing = ["unknown command", "unknown subcommand", "unsupported", "not supported", "not allowed", "disabled"];
+    missing.iter().any(|words| error.contains(words)).then_some("not offered")
+}

@@ -1,0 +1,147 @@
+//! Reaches every node of the topology that an address belongs to, each on a thread of its own.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+use std::thread::{self, Scope};
+
+use anyhow::{Context, Result};
+
+use super::link::{Address, Dialer};
+use super::members::{self, Place};
+use super::request::Verb;
+use super::session::Session;
+use super::target::Target;
+use super::trust::Trust;
+use crate::evidence::{Identity, Reading, Role, Trace};
+
+/// More than any real topology; a server that announces without end stops here.
+const MOST_NODES: usize = 1000;
+
+/// A data node, reached or not.
+pub struct Member {
+    pub place: Place,
+    /// Where it was dialled, which differs from its place behind `--map`.
+    pub dialled: Option<Address>,
+    /// Its connection, or why there is none.
+    pub session: Result<Session, String>,
+}
+
+impl Member {
+    /// Its own word for its role, or else what others said.
+    pub fn role(&self) -> Option<Role> {
+        self.session.as_ref().ok().and_then(|session| session.opening.role()).or(self.place.role)
+    }
+
+    /// A trace that says who the node is, and no more.
+    pub fn trace(&self) -> Trace {
+        let place = &self.place;
+        let identity = Identity {
+            address: Some(place.address.to_string()),
+            cluster_id: place.cluster_id.clone(),
+            run_ids: place.run_id.iter().filter(|_| self.session.is_err()).cloned().collect(),
+            port: place.address.port().filter(|_| self.session.is_err()),
+            ..Identity::default()
+        };
+        Trace {
+            identity,
+            asked: place.asked,
+            unreached: self.session.as_ref().err().cloned(),
+            open: self.session.as_ref().is_ok_and(|session| session.open),
+            role: self.role(),
+            shard: Some(place.shard.clone()),
+            slots: if self.role() == Some(Role::Primary) { place.slots.clone() } else { Vec::new() },
+            events: place.hearsay.clone(),
+            ..Trace::default()
+        }
+    }
+}
+
+/// Finds the data nodes and runs `work` on each as soon as it is reached, so that a dead one delays no other.
+/// The node that was asked for comes first. Only a failure at the address given is an error.
+pub fn explore<T: Send>(
+    dialer: &dyn Dialer,
+    target: &Target,
+    work: impl Fn(&mut Member) -> T + Sync,
+) -> Result<Vec<(Member, T)>> {
+    let unusable = || format!("cannot read {}", target.address);
+    let credentials = target.sentinel_credentials.as_ref().or(target.credentials.as_ref());
+    let mut entry = Session::open(dialer, &target.address, credentials, target.db).with_context(unusable)?;
+    let explorer = Explorer {
+        dialer,
+        target,
+        trust: Trust::new(dialer, target, entry.peer(), &entry.opening),
+        entry: entry.opening.clone(),
+        work: &work,
+        visited: Mutex::default(),
+        found: Mutex::default(),
+    };
+    let mut places = if entry.is_sentinel() {
+        members::of_sentinel(&mut entry, target.master.as_deref()).with_context(unusable)?
+    } else if entry.opening.in_cluster() || (entry.opening.fields.len() < 2 && !entry.proxied) {
+        let nodes = entry.ask(Verb::ClusterNodes.bare()).with_context(unusable)?;
+        members::of_cluster(&nodes.text().unwrap_or_default(), target.tls)
+    } else {
+        Vec::new()
+    };
+
+    let own = (!entry.is_sentinel()).then(|| {
+        let listed = places.iter().position(|place| place.asked).map(|index| places.remove(index));
+        let place = listed.unwrap_or_else(|| Place::new(target.address.clone(), "", None));
+        let place = Place { address: target.address.clone(), asked: true, ..place };
+        Member { place, dialled: Some(target.address.clone()), session: Ok(entry) }
+    });
+    thread::scope(|scope| {
+        explorer.visit_all(scope, places);
+        own.into_iter().for_each(|member| explorer.admit(scope, member));
+    });
+
+    let mut found = explorer.found.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
+    found.sort_by(|(a, _), (b, _)| (!a.place.asked, &a.place.address).cmp(&(!b.place.asked, &b.place.address)));
+    Ok(found)
+}
+
+struct Explorer<'a, T> {
+    dialer: &'a dyn Dialer,
+    target: &'a Target,
+    trust: Trust<'a>,
+    entry: Reading,
+    work: &'a (dyn Fn(&mut Member) -> T + Sync),
+    /// Addresses and run ids, since one node can go by several addresses.
+    visited: Mutex<HashSet<String>>,
+    found: Mutex<Vec<(Member, T)>>,
+}
+
+impl<T: Send> Explorer<'_, T> {
+    fn is_new(&self, name: String) -> bool {
+        self.visited.lock().is_ok_and(|mut visited| visited.len() < 2 * MOST_NODES && visited.insert(name))
+    }
+
+    fn visit_all<'s>(&'s self, scope: &'s Scope<'s, '_>, mut places: Vec<Place>) {
+        places.retain(|place| {
+            !self.trust.is_entry(&place.address, &self.entry) && self.is_new(place.address.to_string())
+        });
+        for place in places {
+            scope.spawn(move || {
+                let route = self.trust.route(&place.address).map_err(|why| format!("not followed: {why}"));
+                let (credentials, db) = (self.target.credentials.as_ref(), self.target.db);
+                let open = |address| Session::open(self.dialer, &address, credentials, db).map_err(|e| e.to_string());
+                self.admit(scope, Member { place, dialled: route.clone().ok(), session: route.and_then(open) });
+            });
+        }
+    }
+
+    fn admit<'s>(&'s self, scope: &'s Scope<'s, '_>, mut member: Member) {
+        if let Ok(session) = &member.session {
+            if session.opening.run_id().is_some_and(|run| !self.is_new(run.to_owned())) {
+                return;
+            }
+            if member.place.cluster_id.is_none() {
+                self.visit_all(scope, members::by_replication(&session.opening, &member.place.shard));
+            }
+        }
+        let result = (self.work)(&mut member);
+        if let Ok(mut found) = self.found.lock() {
+            found.push((member, result));
+        }
+    }
+}
