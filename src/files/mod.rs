@@ -1,5 +1,40 @@
 //! Evidence from files. Readers only read, and judge nothing.
 
+mod aof;
+mod digest;
+mod folder;
+pub mod glob;
+mod input;
+mod loader;
+mod opened;
+pub mod persistence;
+mod rdb;
 pub mod snapshot;
 pub mod text;
 pub mod textual;
+mod wanted;
+
+pub use loader::load;
+
+use crate::evidence::{Moment, Question, Source};
+use crate::zone::Zone;
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub question: &'a Question,
+    /// The zone that the user named, if any.
+    pub zone: Option<Zone>,
+    /// Evidence that is already in hand. It dates what carries no zone or no time.
+    pub known: &'a [Source],
+    pub now: Moment,
+    /// Called after each read from a file.
+    pub progress: &'a dyn Fn(Progress<'_>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Progress<'a> {
+    pub name: &'a str,
+    pub done_bytes: u64,
+    /// Not known of a pipe.
+    pub total_bytes: Option<u64>,
+}
