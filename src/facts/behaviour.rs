@@ -12,17 +12,82 @@ pub struct Behaviour {
     pub expires_hash_fields: bool,
     /// Command statistics count `config|set` apart from `config|get`.
     pub counts_subcommands: bool,
+    /// What SET does with a deadline in the past.
+    pub set_past_deadline: PastSet,
+    /// Reading a stale hash field removes it. Otherwise only the active cycle does.
+    pub reaps_fields_on_access: bool,
+    /// HGET publishes `hexpired` before `del` when it reaps a hash's last field.
+    pub announces_last_reaped_field: bool,
+    /// EXPIRE takes NX, XX, GT and LT, SET takes NX with GET, and EXPIRETIME exists.
+    pub has_deadline_conditions: bool,
+    /// INFO takes several sections, and CONFIG several settings.
+    pub takes_several_names: bool,
+    /// INFO says how many keys the last load kept and dropped.
+    pub reports_loads: bool,
+    /// INFO counts active expiry apart, and dates the memory peak.
+    pub reports_active_expiry: bool,
+    /// Replicas get the primary's deadline, not a TTL that starts when it arrives.
+    pub replicates_absolute_deadlines: bool,
+    /// The stream wraps a command in MULTI when it had several effects, not when the client sent MULTI.
+    pub wraps_by_effects: bool,
+    /// SET with a TTL reaches the stream in the client's own letter case.
+    pub keeps_case_of_set: bool,
+    /// GETDEL reaches the stream as UNLINK when `lazyfree-lazy-user-del` is on.
+    pub getdel_may_unlink: bool,
+    /// Over `maxmemory` with nothing to evict, even a read is refused inside MULTI.
+    pub refuses_queueing_when_full: bool,
+    /// The `new` event exists.
+    pub publishes_new: bool,
+    /// The `overwritten` and `type_changed` events exist.
+    pub publishes_overwrites: bool,
+    /// The `allkeys-lrm` and `volatile-lrm` policies exist.
+    pub evicts_by_modification: bool,
+    /// A primary that restarts from an RDB file keeps the file's replication id as its second one.
+    pub resumes_history_from_snapshot: bool,
+    /// The replication offset survives a restart from the AOF.
+    pub resumes_offset_from_aof: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PastSet {
+    /// The key is stored, already stale.
+    Stored,
+    /// An existing key is published as `del`, and `expired_keys` rises whether or not there was one.
+    Deleted,
+    /// An existing key is published and counted as an expiry.
+    Expired,
 }
 
 impl Behaviour {
     pub fn of(version: Version) -> Self {
+        let redis = |major, minor| version.has_redis(major, minor);
+        let valkey = |major, minor| version.is_valkey_from(major, minor);
         Self {
-            past_deadline_counts_as_expiry: version.is_valkey_from(8, 1),
-            frees_lazily_by_default: version.is_valkey_from(8, 0),
-            expires_hash_fields: version.has_redis(7, 4)
-                || version.is_valkey_from(9, 0)
-                || version.flavour == Flavour::Dragonfly,
-            counts_subcommands: version.has_redis(7, 0),
+            past_deadline_counts_as_expiry: valkey(8, 1),
+            frees_lazily_by_default: valkey(8, 0),
+            expires_hash_fields: redis(7, 4) || valkey(9, 0) || version.flavour == Flavour::Dragonfly,
+            counts_subcommands: redis(7, 0),
+            set_past_deadline: match () {
+                () if valkey(8, 1) => PastSet::Expired,
+                () if redis(8, 0) => PastSet::Deleted,
+                () => PastSet::Stored,
+            },
+            reaps_fields_on_access: redis(7, 4),
+            announces_last_reaped_field: !redis(8, 0),
+            has_deadline_conditions: redis(7, 0),
+            takes_several_names: redis(7, 0),
+            reports_loads: redis(7, 0),
+            reports_active_expiry: redis(8, 6),
+            replicates_absolute_deadlines: redis(7, 0),
+            wraps_by_effects: redis(7, 0),
+            keeps_case_of_set: redis(8, 0) || valkey(8, 0),
+            getdel_may_unlink: !redis(7, 2),
+            refuses_queueing_when_full: !redis(7, 4) && !valkey(8, 0),
+            publishes_new: redis(7, 0),
+            publishes_overwrites: redis(8, 2),
+            evicts_by_modification: redis(8, 6),
+            resumes_history_from_snapshot: redis(7, 0),
+            resumes_offset_from_aof: redis(8, 0),
         }
     }
 }

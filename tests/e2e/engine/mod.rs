@@ -1,1 +1,7 @@
-//! Tests of the engine sources and commands.
+//! The reference engine: through its API, on a port, and beside real servers.
+
+mod collected;
+mod lifetime;
+mod model;
+mod restarts;
+mod served;
