@@ -1,1 +1,9 @@
-//! The flight recorder: writes a recording, and reads one back as evidence.
+//! The flight recorder: watches servers, stores what they publish, and reads it back as evidence.
+
+pub mod flags;
+pub mod meaning;
+mod read;
+pub mod store;
+
+pub use read::read;
+pub use store::folder::is_recording;

@@ -1,0 +1,197 @@
+//! All that was read of one node, and what its readings say about the moment of an event.
+
+use std::path::PathBuf;
+
+use super::hits::Hit;
+use crate::evidence::{Coverage, Key, Moment, Question, Reading, Role, Span};
+use crate::files::glob;
+use crate::recorder::flags::{self, Flags};
+use crate::recorder::store::note::Note;
+use crate::recorder::store::outline::Outline;
+use crate::recorder::store::sample::{HASHES_WITH_FIELD_TTL, Sample, Turn};
+
+/// A primary without replicas cannot be made a replica, load another's data and then lose a key from it this soon.
+const LONE_PRIMARY_MS: i64 = 3000;
+
+#[derive(Default)]
+pub struct Chronicle {
+    pub outline: Outline,
+    pub hits: Vec<Hit>,
+    pub deadlines: Vec<Note>,
+    /// Keys with so many events that those before a moment were not read.
+    pub unread_before: Vec<(Key, Moment)>,
+    /// Patterns that the recorder was narrowed to, and that hide some of what was asked.
+    pub hiding_patterns: Vec<Key>,
+    pub damaged: Vec<PathBuf>,
+}
+
+impl Chronicle {
+    /// Adds the next segment.
+    pub fn add(&mut self, mut outline: Outline, mut hits: Vec<Hit>, notes: Vec<Note>, question: &Question) {
+        let mut hiding_patterns = Vec::new();
+        if let Some(pattern) = &outline.node.pattern {
+            let missed: Vec<_> =
+                question.keys.iter().filter(|key| !glob::matches(&pattern.0, &key.0)).cloned().collect();
+            let misses_the_crowd = question.keys.is_empty() && question.pattern.as_ref() != Some(pattern);
+            if (misses_the_crowd || !missed.is_empty())
+                && outline.span().is_some_and(|span| span.overlaps(question.window))
+            {
+                hiding_patterns.push(pattern.clone());
+            }
+            outline.coverage.retain(|_| !misses_the_crowd);
+            outline.coverage.iter_mut().for_each(|coverage| coverage.blind_to.clone_from(&missed));
+            // The event that follows a rename may be of another rename, whose source did not match.
+            hits.iter_mut().filter(|hit| hit.event == "rename_from").for_each(|hit| hit.destination = None);
+        }
+        let mut deadlines = Vec::new();
+        for note in notes {
+            match note {
+                Note::Event(event) => outline.events.push(event),
+                deadline => deadlines.push(deadline),
+            }
+        }
+        self.append(Self { outline, hits, deadlines, hiding_patterns, ..Self::default() });
+    }
+
+    pub fn append(&mut self, later: Self) {
+        let (own, Outline { node, samples, coverage, gaps, events, tallies, .. }) = (&mut self.outline, later.outline);
+        own.node = node;
+        own.samples.extend(samples);
+        coverage.into_iter().for_each(|coverage| own.cover(coverage));
+        own.gaps.extend(gaps);
+        own.events.extend(events);
+        own.tallies.extend(tallies);
+        self.hits.extend(later.hits);
+        self.deadlines.extend(later.deadlines);
+        self.unread_before.extend(later.unread_before);
+        self.hiding_patterns.extend(later.hiding_patterns);
+        self.hiding_patterns.dedup();
+        self.damaged.extend(later.damaged);
+    }
+
+    /// Whether a later run of the recorder found the same server. The address alone does not say so.
+    pub fn continues_in(&self, later: &Self) -> bool {
+        let (Some(last), Some(first)) = (self.outline.samples.last(), later.outline.samples.first()) else {
+            return false;
+        };
+        let (own, other) = (&self.outline.node, &later.outline.node);
+        last.at < first.at
+            && match (last.reading().run_id(), first.reading().run_id()) {
+                (None, None) => own.address == other.address,
+                (one, another) => one == another || (own.cluster_id.is_some() && own.cluster_id == other.cluster_id),
+            }
+    }
+
+    pub fn bears_on(&self, question: &Question) -> bool {
+        !self.hits.is_empty()
+            || !self.damaged.is_empty()
+            || self.outline.span().is_some_and(|span| span.overlaps(question.window))
+    }
+
+    /// Takes back the coverage of keys for the time in which their events were not read.
+    pub fn hide_unread(&mut self) {
+        for (key, moment) in self.unread_before.clone() {
+            self.blind(&key, Span::new(Moment::EARLIEST, moment));
+        }
+    }
+
+    pub fn blind(&mut self, key: &Key, during: Span) {
+        for whole in std::mem::take(&mut self.outline.coverage) {
+            let Some(inside) = whole.span.intersection(during).filter(|_| !whole.blind_to.contains(key)) else {
+                self.outline.coverage.push(whole);
+                continue;
+            };
+            let mut blind = Coverage { span: inside, ..whole.clone() };
+            blind.blind_to.push(key.clone());
+            let part = |from, to| Coverage { span: Span::new(from, to), ..whole.clone() };
+            let parts = [part(whole.span.from, inside.from), blind, part(inside.to, whole.span.to)];
+            self.outline.coverage.extend(parts.into_iter().filter(|part| part.span.ms() > 0));
+        }
+    }
+
+    /// Whether nothing can have happened to a key between two of its events without an event of its own.
+    pub fn saw_all_between(&self, key: &Key, earlier: Span, later: Span) -> bool {
+        let Outline { coverage, gaps, .. } = &self.outline;
+        let mut reached = earlier.to;
+        let whole = |part: &&Coverage| flags::unseen(part.sees).is_none() && !part.blind_to.contains(key);
+        for part in coverage.iter().filter(whole) {
+            reached = if part.span.contains(reached) { part.span.to } else { reached };
+        }
+        // Coverage is confirmed a little after the events, so a live recording always ends with some unconfirmed.
+        let unconfirmed = coverage.last().is_some_and(|last| whole(&last) && last.span.to <= reached)
+            && gaps.last().is_none_or(|(at, _)| coverage.last().is_some_and(|last| *at < last.span.to));
+        (reached >= later.to || unconfirmed)
+            && self.samples_around(earlier.hull(later)).iter().skip(1).all(|sample| sample.turn != Turn::Dataset)
+    }
+
+    /// From the last sample before the span to the first after it, as far as there are any.
+    fn samples_around(&self, span: Span) -> &[Sample] {
+        let samples = &self.outline.samples;
+        let first = samples.partition_point(|sample| sample.at <= span.from).saturating_sub(1);
+        let last = samples.partition_point(|sample| sample.at < span.to).max(first);
+        &samples[first..samples.len().min(last + 1)]
+    }
+
+    pub fn bracket(&self, span: Span) -> Bracket {
+        let samples = self.samples_around(span);
+        let mut readings: Vec<_> = samples.iter().map(Sample::reading).collect();
+        // A subscription does not outlive its server, so a later run says nothing of the event.
+        let same_run = readings.iter().take_while(|reading| reading.run_id() == readings[0].run_id()).count();
+        readings.truncate(if samples.first().is_some_and(|first| first.at <= span.from) { same_run } else { 0 });
+        let steady_until = samples[..readings.len()].last().map_or(Moment::EARLIEST, |last| last.steady_until);
+        Bracket { span, readings, steady_until }
+    }
+}
+
+/// The readings around an event. The first is from before it; there may be none from after it.
+pub struct Bracket {
+    span: Span,
+    readings: Vec<Reading>,
+    steady_until: Moment,
+}
+
+impl Bracket {
+    pub fn on_primary(&self) -> bool {
+        let (Some(first), Some(last)) = (self.readings.first(), self.readings.last()) else { return false };
+        // A new second id means that it was promoted, and so was a replica for a moment.
+        let was_primary = |reading: &Reading| {
+            let second_id = reading.replication_id("master_replid2");
+            reading.role() == Some(Role::Primary)
+                && reading.number("loading") != Some(1)
+                && (second_id.is_none() || second_id == first.replication_id("master_replid2"))
+        };
+        let alone = last.number("connected_slaves") == Some(0) && self.span.to.ms_since(last.at) <= LONE_PRIMARY_MS;
+        self.readings.iter().all(was_primary) && (self.steady_until >= self.span.to || alone)
+    }
+
+    /// Whether a counter is known to have stood still.
+    fn still(&self, counter: impl Fn(&Reading) -> Option<u64>) -> bool {
+        self.readings.last().is_some_and(|last| last.at >= self.span.to && counter(last).is_some())
+            && self.readings.windows(2).all(|pair| counter(&pair[0]) == counter(&pair[1]))
+    }
+
+    /// Whether a bare `del` may be the expiry of a hash's last field.
+    pub fn may_be_field_expiry(&self, known_to_have_field_ttl: bool) -> bool {
+        let Some(first) = self.readings.first() else { return true };
+        if expired_fields(first).is_none() || self.still(expired_fields) {
+            return false;
+        }
+        let publishes_hashes =
+            |reading: &Reading| reading.setting(flags::SETTING).is_some_and(|set| Flags(set.into()).has('h'));
+        // From Redis 8, a read that finds the last field expired sends no `hexpired`.
+        let always_announced = first.version().is_some_and(|version| !version.has_redis(8, 0));
+        let had_none = self.readings.iter().all(|reading| reading.number(HASHES_WITH_FIELD_TTL) == Some(0));
+        known_to_have_field_ttl || !self.readings.iter().all(publishes_hashes) || !(always_announced || had_none)
+    }
+
+    pub fn may_be_migration(&self) -> bool {
+        let migrations = |reading: &Reading| reading.calls_of("migrate");
+        self.readings.first().is_none_or(Reading::in_cluster)
+            && !self.still(migrations)
+            && self.readings.iter().any(|reading| migrations(reading) != Some(0))
+    }
+}
+
+fn expired_fields(reading: &Reading) -> Option<u64> {
+    reading.number("expired_subkeys").or(reading.number("expired_fields"))
+}
