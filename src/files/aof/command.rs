@@ -58,6 +58,8 @@ pub enum Command {
     ExpireFields(Deadline),
 
     RemoveNamed(&'static str),
+    /// Its fields follow a count of them.
+    RemoveFields,
     Pop(&'static str),
     RemoveEqual,
     RemoveRange(&'static str),
@@ -148,6 +150,7 @@ pub fn classify(verb: &[u8]) -> Option<Command> {
         b"hset" | b"hmset" | b"hsetnx" | b"hincrby" | b"hincrbyfloat" => Add { type_name: "hash", first: 2, step: 2 },
         b"hsetex" => SetFields,
         b"hdel" => RemoveNamed("hash"),
+        b"hgetdel" => RemoveFields,
         b"hpersist" => Update("hash"),
         b"hexpire" | b"hpexpire" => ExpireFields(Deadline::Relative),
         b"hexpireat" => ExpireFields(Deadline::Seconds),

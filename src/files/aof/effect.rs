@@ -109,6 +109,7 @@ impl<'a> Effect<'a> {
         let record = self.record;
         Some(match command {
             Command::RemoveNamed(type_name) => (type_name, Loss::Named(self.named(2, 1))),
+            Command::RemoveFields => ("hash", Loss::Named(self.named(4, 1))),
             Command::Pop(type_name) => (type_name, Loss::Popped(record.number(2).unwrap_or(1))),
             Command::RemoveEqual => {
                 let count = record.number::<i64>(2)?.unsigned_abs();

@@ -265,10 +265,15 @@ impl Keyspace {
                 .for_each(|(&key, old)| self.note_swept(Slot { db: *db, key }, old, Removal::Swapped));
         }
         for (_, db, database) in moved {
-            let existing = database.states.iter().filter(|(_, state)| state.exists == Some(true));
-            let arrived: Vec<_> = existing.map(|(&key, state)| (Slot { db, key }, state.ttl)).collect();
+            let arrived: Vec<_> = database.states.iter().map(|(&key, state)| (key, state.exists, state.ttl)).collect();
             self.databases.insert(db, database);
-            arrived.into_iter().for_each(|(slot, ttl)| self.note_written(slot, Some(ttl)));
+            for (key, exists, ttl) in arrived {
+                match exists {
+                    Some(true) => self.note_written(Slot { db, key }, Some(ttl)),
+                    None => self.note(Slot { db, key }, Change::Shrunk { command: self.command.clone() }),
+                    Some(false) => {}
+                }
+            }
         }
     }
 }
