@@ -25,6 +25,8 @@ pub struct Pool {
     candidates: Vec<Candidate>,
     /// The random policies take the databases in turn.
     last_db: usize,
+    /// The latest sample, kept for its allocation.
+    drawn: Vec<usize>,
 }
 
 impl Pool {
@@ -74,11 +76,6 @@ impl Node {
         if self.settings.volatile_only { db.deadlines().len() } else { db.keys() }
     }
 
-    /// The entry of the eligible key with this number.
-    fn entry_index(&self, db: usize, number: usize) -> usize {
-        if self.settings.volatile_only { self.process.dbs[db].deadlines()[number].index } else { number }
-    }
-
     fn random_victim(&mut self) -> Option<(usize, Word)> {
         let count = self.process.dbs.len();
         let mut turns = (1..=count).map(|turn| (self.process.pool.last_db + turn) % count);
@@ -86,7 +83,9 @@ impl Node {
         self.process.pool.last_db = db;
         let eligible = self.eligible(&self.process.dbs[db]);
         let number = pick(&mut self.random, eligible);
-        Some((db, self.process.dbs[db].at(self.entry_index(db, number)).0.clone()))
+        let store = &self.process.dbs[db];
+        let index = if self.settings.volatile_only { store.deadlines()[number].index } else { number };
+        Some((db, store.at(index).0.clone()))
     }
 
     fn best_victim(&mut self) -> Option<(usize, Word)> {
@@ -104,18 +103,19 @@ impl Node {
     }
 
     fn sample(&mut self, db: usize) {
-        let (eligible, now_ms) = (self.eligible(&self.process.dbs[db]), self.now_ms());
-        let samples = self.settings.samples as usize;
-        for drawn in 0..samples.min(eligible) {
-            let number = if eligible <= samples { drawn } else { pick(&mut self.random, eligible) };
-            let (index, store) = (self.entry_index(db, number), &self.process.dbs[db]);
+        let (now_ms, settings, store) = (self.now_ms(), &self.settings, &self.process.dbs[db]);
+        let (buckets, mut drawn) =
+            (store.buckets(settings.volatile_only), std::mem::take(&mut self.process.pool.drawn));
+        buckets.sample(settings.samples as usize, self.behaviour.sampling, &mut self.random, &mut drawn);
+        for &index in &drawn {
             let (key, entry) = store.at(index);
-            let score = match self.settings.rank {
-                Rank::Frequency => 255 - i64::from(entry.stamp.frequency(&self.settings, now_ms)),
+            let score = match settings.rank {
+                Rank::Frequency => 255 - i64::from(entry.stamp.frequency(settings, now_ms)),
                 Rank::Deadline => i64::MAX.saturating_sub(store.deadline_of(entry).unwrap_or(i64::MAX)),
                 _ => i64::from(entry.stamp.idle_seconds(now_ms)) * 1000,
             };
             self.process.pool.offer(score, db, key);
         }
+        self.process.pool.drawn = drawn;
     }
 }

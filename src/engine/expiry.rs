@@ -70,13 +70,13 @@ impl Node {
     fn tick(&mut self) {
         self.steps += 1;
         if self.expires_actively() {
+            (0..self.process.dbs.len()).for_each(|db| self.sweep_fields(db));
             let effort = self.settings.extra_effort;
-            let capped = self.expire_keys((25 + 2 * effort) * 10_000_000 / self.settings.hz as u64);
+            let capped = self.sweep_keys((25 + 2 * effort) * 10_000_000 / self.settings.hz as u64);
             // A server that has fallen behind also runs a short cycle before it sleeps.
             if capped || self.process.cycle.stale_percent >= (10 - effort) as f64 {
-                self.expire_keys(1_000_000 + 250_000 * effort);
+                self.sweep_keys(1_000_000 + 250_000 * effort);
             }
-            (0..self.process.dbs.len()).for_each(|db| self.expire_fields(db));
         }
         if self.save_due_ms() <= self.now_ms() {
             self.process.counters.forks += 1;
@@ -85,7 +85,7 @@ impl Node {
     }
 
     /// Whether it ran out of time.
-    fn expire_keys(&mut self, budget_ns: u64) -> bool {
+    fn sweep_keys(&mut self, budget_ns: u64) -> bool {
         let tolerated_percent = 10 - self.settings.extra_effort;
         let (mut checked, mut removed, mut capped) = (0, 0, false);
         for _ in 0..self.process.dbs.len() {
@@ -140,13 +140,13 @@ impl Node {
     }
 
     /// Field deadlines are kept in order, so no sampling is needed.
-    fn expire_fields(&mut self, db: usize) {
+    fn sweep_fields(&mut self, db: usize) {
         let (now_ms, mut quota) = (self.now_ms(), FIELDS_A_SECOND / self.settings.hz as usize);
         while let Some((_, key)) = self.process.dbs[db].field_deadlines().first().filter(|(at_ms, _)| *at_ms < now_ms) {
             let key = key.clone();
             let hash = self.process.dbs[db].get(&key).and_then(|entry| Hash::of(&entry.value));
             let names = hash.map(|hash| hash.stale_fields(now_ms)).unwrap_or_default();
-            self.drop_stale_fields(db, &key, &names);
+            self.expire_fields(db, &key, &names);
             self.process.counters.expired_fields_active += names.len() as u64;
             self.steps += names.len() as u64;
             self.notify('h', "hexpired", db, &key);

@@ -13,6 +13,8 @@ pub enum Access {
     Read,
     /// Counts a hit or a miss.
     Peek,
+    /// Counts a hit or a miss, and publishes no miss.
+    Inspect,
     /// Marks the key as used.
     Write,
 }
@@ -48,13 +50,15 @@ impl Node {
         let (stale, now_ms) = (self.reap(db, key, access == Access::Write), self.now_ms());
         let stamp = self.process.dbs[db].stamp_mut(key).filter(|_| !stale);
         let found = stamp.is_some();
-        if let Some(stamp) = stamp.filter(|_| access != Access::Peek) {
+        if let Some(stamp) = stamp.filter(|_| matches!(access, Access::Read | Access::Write)) {
             stamp.touch(&self.settings, now_ms, &mut self.random);
         }
         if access != Access::Write && found {
             self.process.counters.hits += 1;
         } else if access != Access::Write {
             self.process.counters.misses += 1;
+        }
+        if !found && matches!(access, Access::Read | Access::Peek) {
             self.notify('m', "keymiss", db, key);
         }
         self.process.dbs[db].get(key).filter(|_| found)
@@ -124,8 +128,8 @@ impl Node {
         self.is_emptied(db, key) && self.delete(db, key)
     }
 
-    /// Removes hash fields whose deadline has passed, without an event.
-    pub fn drop_stale_fields(&mut self, db: usize, key: &Word, names: &[Word]) {
+    /// Removes hash fields whose deadline has passed, and counts and records that. The event is the caller's.
+    pub fn expire_fields(&mut self, db: usize, key: &Word, names: &[Word]) {
         self.process.dbs[db].edit(key, |value| {
             Hash::of_mut(value).into_iter().for_each(|hash| names.iter().for_each(|name| _ = hash.remove(name)));
         });

@@ -30,6 +30,7 @@
 //! | Bound the work | [`Engine::set_budget`], [`Engine::steps`], [`Engine::exhausted`] |
 
 mod answer;
+mod buckets;
 mod commands;
 mod dial;
 mod eviction;

@@ -159,15 +159,21 @@ impl Node {
     fn load_snapshot(&mut self) {
         self.disk.aof = None;
         let Some(snapshot) = self.disk.snapshot.clone() else { return };
+        let resumes = self.behaviour.resumes_history_from_snapshot && !self.is_replica();
         match snapshot.history.clone() {
             Some((id, offset)) if self.is_replica() => self.process.history.adopt(id, offset),
-            Some((id, offset)) if self.behaviour.resumes_history_from_snapshot => {
+            Some((id, offset)) if resumes => {
                 self.process.history.adopt(id, offset);
                 self.branch_history();
             }
+            // The keys that the load drops move the offset, though there is nobody to tell.
+            None if resumes => self.process.history.adopt(self.process.history.id.clone(), 0),
             _ => {}
         }
         self.load(&snapshot, !self.is_replica());
+        if snapshot.history.is_none() {
+            self.process.history.free_backlog();
+        }
     }
 
     fn replay_aof(&mut self, last_offset: u64) {

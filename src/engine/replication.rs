@@ -43,6 +43,10 @@ impl History {
         *self = Self { id, offset, backlog: Some(VecDeque::new()), ..Self::default() };
     }
 
+    pub fn free_backlog(&mut self) {
+        *self = Self { id: std::mem::take(&mut self.id), offset: self.offset, ..Self::default() };
+    }
+
     /// What a replica at this point lacks, if the backlog has all of it.
     fn since(&self, id: &str, offset: u64) -> Option<Vec<Frame>> {
         let shared =
@@ -118,8 +122,8 @@ impl Node {
         } else if self.process.history.has_backlog() {
             let kept_ms = self.settings.number("repl-backlog-ttl") * 1000;
             if kept_ms > 0 && until_ms - self.process.history.followed_ms > kept_ms {
-                let offset = self.process.history.offset;
-                self.process.history = History { id: self.new_id(), offset, ..History::default() };
+                self.process.history.id = self.new_id();
+                self.process.history.free_backlog();
             }
         }
     }

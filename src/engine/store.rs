@@ -7,6 +7,7 @@ use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 
 use super::Word;
+use super::buckets::Buckets;
 use super::usage::Stamp;
 use super::value::Value;
 
@@ -49,6 +50,9 @@ pub struct Db {
     deadlines: Vec<Deadline>,
     /// Hashes, by the first deadline of their fields.
     field_deadlines: BTreeSet<(i64, Word)>,
+    all_buckets: Buckets,
+    /// Of the keys that have a deadline.
+    volatile_buckets: Buckets,
     entry_bytes: u64,
     /// No deadline is earlier than this.
     deadline_floor_ms: i64,
@@ -91,6 +95,10 @@ impl Db {
         &self.deadlines
     }
 
+    pub fn buckets(&self, volatile_only: bool) -> &Buckets {
+        if volatile_only { &self.volatile_buckets } else { &self.all_buckets }
+    }
+
     pub fn field_deadlines(&self) -> &BTreeSet<(i64, Word)> {
         &self.field_deadlines
     }
@@ -112,6 +120,7 @@ impl Db {
         self.entry_bytes += entry.bytes(key);
         self.field_deadlines.extend(entry.value.first_field_deadline_ms().map(|at_ms| (at_ms, key.clone())));
         let (index, _) = self.entries.insert_full(key.clone(), entry);
+        self.all_buckets.insert(index, random);
         self.schedule(index, state.deadline_ms, random);
     }
 
@@ -119,6 +128,9 @@ impl Db {
         let index = self.entries.get_index_of(key)?;
         let deadline_ms = self.unschedule(index);
         let (key, entry) = self.entries.swap_remove_index(index)?;
+        self.all_buckets.remove(index);
+        self.all_buckets.renumber(self.entries.len(), index);
+        self.volatile_buckets.renumber(self.entries.len(), index);
         if let Some(slot) = self.entries.get_index(index).and_then(|(_, moved)| moved.slot) {
             self.deadlines[slot as usize].index = index;
         }
@@ -164,12 +176,14 @@ impl Db {
         self.deadlines.swap(slot, last);
         self.claim(slot);
         self.claim(last);
+        self.volatile_buckets.insert(index, random);
     }
 
     fn unschedule(&mut self, index: usize) -> Option<i64> {
         let slot = self.entries[index].slot.take()? as usize;
         let removed = self.deadlines.swap_remove(slot);
         self.claim(slot);
+        self.volatile_buckets.remove(index);
         Some(removed.at_ms)
     }
 

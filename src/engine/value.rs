@@ -137,6 +137,10 @@ impl Hash {
         }
     }
 
+    pub fn has_deadlines(&self) -> bool {
+        !self.by_deadline.is_empty()
+    }
+
     pub fn stale_fields(&self, now_ms: i64) -> Vec<Word> {
         let stale = self.by_deadline.iter().take_while(|(deadline_ms, _)| *deadline_ms < now_ms);
         stale.map(|(_, name)| name.clone()).collect()

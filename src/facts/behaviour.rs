@@ -14,7 +14,8 @@ pub struct Behaviour {
     pub counts_subcommands: bool,
     /// What SET does with a deadline in the past.
     pub set_past_deadline: PastSet,
-    /// Reading a stale hash field removes it. Otherwise only the active cycle does.
+    /// Reading a stale hash field removes it, and a write finds it still there. Otherwise it is hidden from every
+    /// command until the active cycle or an overwrite removes it.
     pub reaps_fields_on_access: bool,
     /// HGET publishes `hexpired` before `del` when it reaps a hash's last field.
     pub announces_last_reaped_field: bool,
@@ -30,18 +31,26 @@ pub struct Behaviour {
     pub replicates_absolute_deadlines: bool,
     /// The stream wraps a command in MULTI when it had several effects, not when the client sent MULTI.
     pub wraps_by_effects: bool,
-    /// SET with a TTL reaches the stream in the client's own letter case.
+    /// SET with PXAT reaches the stream as typed.
+    pub keeps_set_with_deadline: bool,
+    /// SET with a TTL and no other option reaches the stream with its verb in the client's own letter case.
     pub keeps_case_of_set: bool,
     /// GETDEL reaches the stream as UNLINK when `lazyfree-lazy-user-del` is on.
     pub getdel_may_unlink: bool,
+    /// SPOP that empties a set reaches the stream as UNLINK when `lazyfree-lazy-server-del` is on.
+    pub spop_may_unlink: bool,
     /// Over `maxmemory` with nothing to evict, even a read is refused inside MULTI.
     pub refuses_queueing_when_full: bool,
+    /// HEXPIRE and its like are refused when memory is full.
+    pub field_ttls_need_memory: bool,
     /// The `new` event exists.
     pub publishes_new: bool,
     /// The `overwritten` and `type_changed` events exist.
     pub publishes_overwrites: bool,
     /// The `allkeys-lrm` and `volatile-lrm` policies exist.
     pub evicts_by_modification: bool,
+    /// How eviction draws keys from the hash table.
+    pub sampling: Sampling,
     /// A primary that restarts from an RDB file keeps the file's replication id as its second one.
     pub resumes_history_from_snapshot: bool,
     /// The replication offset survives a restart from the AOF.
@@ -56,6 +65,16 @@ pub enum PastSet {
     Deleted,
     /// An existing key is published and counted as an expiry.
     Expired,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sampling {
+    /// Of a chain that is too long for the sample, the first keys.
+    ChainHeads,
+    /// Of such a chain, a fair draw.
+    WholeChains,
+    /// A fair draw from buckets of several keys, oldest first. So among keys that rank alike, older ones go first.
+    WideBuckets,
 }
 
 impl Behaviour {
@@ -80,12 +99,20 @@ impl Behaviour {
             reports_active_expiry: redis(8, 6),
             replicates_absolute_deadlines: redis(7, 0),
             wraps_by_effects: redis(7, 0),
+            keeps_set_with_deadline: redis(7, 2),
             keeps_case_of_set: redis(8, 0) || valkey(8, 0),
             getdel_may_unlink: !redis(7, 2),
+            spop_may_unlink: redis(7, 2),
             refuses_queueing_when_full: !redis(7, 4) && !valkey(8, 0),
+            field_ttls_need_memory: redis(7, 4) && !redis(8, 0),
             publishes_new: redis(7, 0),
             publishes_overwrites: redis(8, 2),
             evicts_by_modification: redis(8, 6),
+            sampling: match () {
+                () if valkey(8, 1) => Sampling::WideBuckets,
+                () if redis(7, 0) => Sampling::WholeChains,
+                () => Sampling::ChainHeads,
+            },
             resumes_history_from_snapshot: redis(7, 0),
             resumes_offset_from_aof: redis(8, 0),
         }

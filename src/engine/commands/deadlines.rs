@@ -1,16 +1,21 @@
 //! Commands that set, clear and read a key's deadline.
 
 use super::Effect::{Reads, Writes};
-use super::call::{Call, Outcome, integer, wrong_arity};
+use super::call::{Call, Outcome, integer};
 use super::{Command, command};
 use crate::engine::Word;
 use crate::engine::answer::Answer;
 use crate::engine::keyspace::Access;
 
 pub(super) const COMMANDS: &[Command] = &[
+    command("expire", 3, Writes, |call| expire(call, Unit::SECONDS)).only_if(|b| !b.has_deadline_conditions),
     command("expire", -3, Writes, |call| expire(call, Unit::SECONDS)),
+    command("pexpire", 3, Writes, |call| expire(call, Unit::MILLISECONDS)).only_if(|b| !b.has_deadline_conditions),
     command("pexpire", -3, Writes, |call| expire(call, Unit::MILLISECONDS)),
+    command("expireat", 3, Writes, |call| expire(call, Unit::UNIX_SECONDS)).only_if(|b| !b.has_deadline_conditions),
     command("expireat", -3, Writes, |call| expire(call, Unit::UNIX_SECONDS)),
+    command("pexpireat", 3, Writes, |call| expire(call, Unit::UNIX_MILLISECONDS))
+        .only_if(|b| !b.has_deadline_conditions),
     command("pexpireat", -3, Writes, |call| expire(call, Unit::UNIX_MILLISECONDS)),
     command("persist", 2, Writes, |call| Ok(Answer::flag(call.exists(call.key(), Access::Write) && clear(call)))),
     command("ttl", 2, Reads, |call| ttl(call, Unit::SECONDS)),
@@ -84,9 +89,6 @@ pub fn invalid_time(call: &Call) -> String {
 }
 
 fn conditions(call: &Call) -> Outcome<Vec<Condition>> {
-    if call.words.len() > 3 && !call.node.behaviour.has_deadline_conditions {
-        return Err(wrong_arity(call.name));
-    }
     let named = |word: &Word| Condition::named(word).ok_or_else(|| format!("ERR Unsupported option {}", word.text()));
     let given = call.words[3..].iter().map(named).collect::<Outcome<Vec<_>>>()?;
     if given.contains(&Condition::Unset) && given.iter().any(|other| *other != Condition::Unset) {
@@ -103,7 +105,8 @@ fn expire(call: &mut Call, unit: Unit) -> Outcome {
     let at_ms = unit.deadline_ms(integer(&words[2])?, call.node.now_ms()).ok_or_else(|| invalid_time(call))?;
     let (found, old_ms) = (call.exists(key, Access::Write), call.store().deadline_ms(key));
     let allowed = found && conditions.iter().all(|condition| condition.allows(old_ms, at_ms));
-    if allowed && set(call, at_ms) {
+    if allowed && set(call, at_ms) && unit != Unit::UNIX_MILLISECONDS {
+        call.rewrite(|| [&["PEXPIREAT".into(), key.clone(), at_ms.into()], &words[3..]].concat());
         call.node.replicate_as(|| words.to_vec());
     }
     Ok(Answer::flag(allowed))
@@ -118,7 +121,6 @@ pub fn set(call: &mut Call, at_ms: i64) -> bool {
     }
     call.node.set_deadline(call.db(), key, Some(at_ms));
     call.wrote('g', "expire", key);
-    call.rewrite(|| vec!["PEXPIREAT".into(), key.clone(), at_ms.into()]);
     true
 }
 

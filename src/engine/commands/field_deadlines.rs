@@ -1,9 +1,11 @@
 //! Commands that set, clear and read the deadlines of hash fields.
 
+use std::collections::BTreeSet;
+
 use super::Effect::{Grows, Reads, Writes};
 use super::call::{Call, Outcome, integer};
 use super::deadlines::{Condition, Unit, invalid_time};
-use super::hashes::{held_field, is_stale};
+use super::hashes::{held_field, is_stale, writable_field};
 use super::{Command, Effect, command};
 use crate::engine::Word;
 use crate::engine::answer::Answer;
@@ -11,10 +13,15 @@ use crate::engine::keyspace::Access;
 use crate::engine::value::Hash;
 
 pub(super) const COMMANDS: &[Command] = &[
-    field_command("hexpire", -6, Grows, |call| expire(call, Unit::SECONDS)),
-    field_command("hpexpire", -6, Grows, |call| expire(call, Unit::MILLISECONDS)),
-    field_command("hexpireat", -6, Grows, |call| expire(call, Unit::UNIX_SECONDS)),
-    field_command("hpexpireat", -6, Grows, |call| expire(call, Unit::UNIX_MILLISECONDS)),
+    command("hexpire", -6, Grows, |call| expire(call, Unit::SECONDS)).only_if(|b| b.field_ttls_need_memory),
+    field_command("hexpire", -6, Writes, |call| expire(call, Unit::SECONDS)),
+    command("hpexpire", -6, Grows, |call| expire(call, Unit::MILLISECONDS)).only_if(|b| b.field_ttls_need_memory),
+    field_command("hpexpire", -6, Writes, |call| expire(call, Unit::MILLISECONDS)),
+    command("hexpireat", -6, Grows, |call| expire(call, Unit::UNIX_SECONDS)).only_if(|b| b.field_ttls_need_memory),
+    field_command("hexpireat", -6, Writes, |call| expire(call, Unit::UNIX_SECONDS)),
+    command("hpexpireat", -6, Grows, |call| expire(call, Unit::UNIX_MILLISECONDS))
+        .only_if(|b| b.field_ttls_need_memory),
+    field_command("hpexpireat", -6, Writes, |call| expire(call, Unit::UNIX_MILLISECONDS)),
     field_command("hpersist", -5, Writes, persist),
     field_command("httl", -5, Reads, |call| ttl(call, Unit::SECONDS)),
     field_command("hpttl", -5, Reads, |call| ttl(call, Unit::MILLISECONDS)),
@@ -53,21 +60,15 @@ fn expire(call: &mut Call, unit: Unit) -> Outcome {
     let at_ms =
         unit.deadline_ms(amount, call.node.now_ms()).filter(|_| amount >= 0).ok_or_else(|| invalid_time(call))?;
     let names = names(&call.words[3 + usize::from(condition.is_some())..])?;
-    let due = call.node.is_already_due(at_ms);
-    let (mut answers, mut changed) = (Vec::new(), Vec::new());
+    let (due, behaviour) = (call.node.is_already_due(at_ms), call.node.behaviour);
+    let (mut answers, mut changed, mut removed) = (Vec::new(), Vec::new(), BTreeSet::new());
     for name in names {
-        let hidden = is_stale(call, name) && !call.node.behaviour.reaps_fields_on_access;
-        answers.push(match held_field(call, name).filter(|_| !hidden) {
+        answers.push(match writable_field(call, name) {
             None => NO_FIELD,
             Some(field) if condition.is_some_and(|condition| !condition.allows(field.deadline_ms, at_ms)) => NOT_MET,
+            Some(_) if due && !removed.insert(name) => NO_FIELD,
             Some(_) => {
                 changed.push(name.clone());
-                call.change(
-                    key,
-                    |hash: &mut Hash| {
-                        if due { _ = hash.remove(name) } else { hash.set_deadline(name, Some(at_ms)) }
-                    },
-                );
                 if due { REMOVED } else { CHANGED }
             }
         });
@@ -76,16 +77,17 @@ fn expire(call: &mut Call, unit: Unit) -> Outcome {
         return Ok(codes(answers));
     }
     if due {
-        let as_expiry = call.node.behaviour.past_deadline_counts_as_expiry;
-        call.node.process.counters.expired_fields += if as_expiry { changed.len() as u64 } else { 0 };
-        call.wrote('h', if as_expiry { "hexpired" } else { "hdel" }, key);
-        call.node.delete_if_emptied(db, key);
-        call.rewrite(|| [vec!["HDEL".into(), key.clone()], changed].concat());
+        call.node.expire_fields(db, key, &changed);
+        call.shrank('h', if behaviour.past_deadline_counts_as_expiry { "hexpired" } else { "hdel" }, key);
+        call.rewritten = true;
     } else {
+        call.change(key, |hash: &mut Hash| changed.iter().for_each(|name| hash.set_deadline(name, Some(at_ms))));
         call.wrote('h', "hexpire", key);
-        let count = Word::from(changed.len() as i64);
+        let verb = if unit == Unit::UNIX_MILLISECONDS { call.words[0].clone() } else { "HPEXPIREAT".into() };
+        let keywords = &call.words[3..call.words.len() - names.len() - 1];
+        let listed = if behaviour.reaps_fields_on_access { &changed } else { names };
         call.rewrite(|| {
-            [vec!["HPEXPIREAT".into(), key.clone(), at_ms.into(), "FIELDS".into(), count], changed].concat()
+            [&[verb, key.clone(), at_ms.into()], keywords, &[(listed.len() as i64).into()], listed].concat()
         });
     }
     Ok(codes(answers))

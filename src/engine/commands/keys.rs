@@ -6,8 +6,10 @@ use super::{Command, command};
 use crate::engine::Word;
 use crate::engine::answer::Answer;
 use crate::engine::keyspace::Access;
+use crate::engine::node::Caller;
 use crate::engine::settings::Rank;
 use crate::engine::store::Detached;
+use crate::engine::value::{Hash, Kind};
 
 pub(super) const COMMANDS: &[Command] = &[
     command("del", -2, Writes, delete),
@@ -78,11 +80,15 @@ fn copy(call: &mut Call) -> Outcome {
         return Err(SAME_KEY.into());
     }
     let access = if call.node.behaviour.has_deadline_conditions { Access::Read } else { Access::Write };
-    let Some(value) = call.node.find(call.db(), from, access).map(|entry| entry.value.clone()) else {
+    let Some(mut value) = call.node.find(call.db(), from, access).map(|entry| entry.value.clone()) else {
         return Ok(Answer::flag(false));
     };
     if call.node.find(target, to, Access::Write).is_some() && !replace {
         return Ok(Answer::flag(false));
+    }
+    let hides_fields = !call.node.behaviour.reaps_fields_on_access && call.node.process.caller == Caller::Client;
+    if let Some(hash) = Hash::of_mut(&mut value).filter(|_| hides_fields) {
+        hash.stale_fields(call.node.now_ms()).iter().for_each(|name| _ = hash.remove(name));
     }
     let state = Detached { value, stamp: call.node.fresh_stamp(), deadline_ms: call.store().deadline_ms(from) };
     let overwrote = displace(call, target, to, state);
@@ -106,7 +112,7 @@ fn move_to_db(call: &mut Call) -> Outcome {
 }
 
 fn usage(call: &mut Call, frequency: bool) -> Outcome {
-    let Some(stamp) = call.node.find(call.db(), &call.words[2], Access::Peek).map(|entry| entry.stamp) else {
+    let Some(stamp) = call.node.find(call.db(), &call.words[2], Access::Inspect).map(|entry| entry.stamp) else {
         return Ok(Answer::Nil);
     };
     let (settings, now_ms) = (&call.node.settings, call.node.now_ms());

@@ -53,8 +53,9 @@ impl Command {
         Self { exists, ..self }
     }
 
+    /// Of several forms with one name, the first that this version has.
     fn named(name: &[u8], behaviour: &Behaviour) -> Option<&'static Self> {
-        static BY_NAME: LazyLock<HashMap<&[u8], &Command, FixedState>> = LazyLock::new(|| {
+        static BY_NAME: LazyLock<HashMap<&[u8], Vec<&Command>, FixedState>> = LazyLock::new(|| {
             let families = [
                 databases::COMMANDS,
                 deadlines::COMMANDS,
@@ -69,9 +70,14 @@ impl Command {
                 sorted_sets::COMMANDS,
                 strings::COMMANDS,
             ];
-            families.into_iter().flatten().map(|command| (command.name.as_bytes(), command)).collect()
+            let mut by_name = HashMap::<_, Vec<_>, _>::default();
+            families
+                .into_iter()
+                .flatten()
+                .for_each(|command| by_name.entry(command.name.as_bytes()).or_default().push(command));
+            by_name
         });
-        BY_NAME.get(name.to_ascii_lowercase().as_slice()).copied().filter(|command| (command.exists)(behaviour))
+        BY_NAME.get(name.to_ascii_lowercase().as_slice())?.iter().copied().find(|command| (command.exists)(behaviour))
     }
 
     fn accepts(&self, words: usize) -> bool {

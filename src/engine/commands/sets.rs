@@ -54,6 +54,10 @@ fn pop(call: &mut Call) -> Outcome {
     }
     let (key, wanted) = (call.key(), call.words.get(2).map(count).transpose()?);
     let size = call.find::<Set>(key, Access::Write)?.map_or(0, |set| set.members().len());
+    if size > 0 && wanted >= Some(size) {
+        // A real server reads the whole set for its reply, which counts as a hit.
+        call.exists(key, Access::Read);
+    }
     let mut popped = Vec::new();
     for taken in 0..wanted.unwrap_or(1).min(size) {
         let index = pick(&mut call.node.random, size - taken);
@@ -66,7 +70,7 @@ fn pop(call: &mut Call) -> Outcome {
         call.shrank('s', "spop", key);
         if wanted.is_none() || popped.len() < size {
             call.rewrite(|| [&["SREM".into(), key.clone()], &popped[..]].concat());
-        } else if call.node.behaviour.getdel_may_unlink {
+        } else if !call.node.behaviour.spop_may_unlink {
             call.rewrite(|| vec!["DEL".into(), key.clone()]);
         } else {
             call.rewrite_as_removal("lazyfree-lazy-server-del");

@@ -124,10 +124,12 @@ fn set_with(call: &mut Call, value: &Word, options: &Options) -> Outcome {
     store(call, key, value, deadline_ms.or(kept_ms));
     if let Some((at_ms, (unit, _))) = deadline_ms.zip(options.time) {
         call.node.notify('g', "expire", call.db(), key);
-        let as_typed = call.node.behaviour.keeps_case_of_set && call.name == "set";
-        let verb = if as_typed { words[0].clone() } else { "SET".into() };
+        let behaviour = call.node.behaviour;
+        let verb = if behaviour.keeps_case_of_set && words.len() == 5 { words[0].clone() } else { "SET".into() };
         let set = |option: &str, ms: i64| vec![verb.clone(), key.clone(), value.clone(), option.into(), ms.into()];
-        call.rewrite(|| set("PXAT", at_ms));
+        if unit != Unit::UNIX_MILLISECONDS || !behaviour.keeps_set_with_deadline {
+            call.rewrite(|| set("PXAT", at_ms));
+        }
         if unit.relative {
             let ttl_ms = at_ms - call.node.now_ms();
             call.node.replicate_as(|| set("PX", ttl_ms));
@@ -142,11 +144,14 @@ fn set_with(call: &mut Call, value: &Word, options: &Options) -> Outcome {
 fn drop_instead(call: &mut Call, found: bool) -> bool {
     match call.node.behaviour.set_past_deadline {
         PastSet::Stored => return false,
-        PastSet::Deleted => call.node.process.counters.expired_keys += 1,
+        PastSet::Deleted => {
+            call.node.process.counters.expired_keys += 1;
+            if call.node.delete(call.db(), call.key()) {
+                call.rewrite_as_removal("lazyfree-lazy-server-del");
+            }
+        }
+        PastSet::Expired if found => deadlines::remove_at_once(call),
         PastSet::Expired => {}
-    }
-    if found {
-        deadlines::remove_at_once(call);
     }
     true
 }
@@ -177,9 +182,12 @@ fn getex(call: &mut Call) -> Outcome {
     let (key, options) = (call.key(), Options::parse(call, 2, "persist")?);
     let Some(value) = read(call)? else { return Ok(Answer::Nil) };
     if let Some((at_ms, (unit, _))) = options.deadline_ms(call)?.zip(options.time) {
-        if deadlines::set(call, at_ms) && unit.relative {
-            let ttl_ms = at_ms - call.node.now_ms();
-            call.node.replicate_as(|| vec!["PEXPIRE".into(), key.clone(), ttl_ms.into()]);
+        if deadlines::set(call, at_ms) {
+            call.rewrite(|| vec!["PEXPIREAT".into(), key.clone(), at_ms.into()]);
+            if unit.relative {
+                let ttl_ms = at_ms - call.node.now_ms();
+                call.node.replicate_as(|| vec!["PEXPIRE".into(), key.clone(), ttl_ms.into()]);
+            }
         }
     } else if options.without_time && deadlines::clear(call) {
         call.rewrite(|| vec!["PERSIST".into(), key.clone()]);
