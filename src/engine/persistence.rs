@@ -92,6 +92,14 @@ impl Node {
         self.disk.aof = Some(Aof { bytes: base.bytes, base, records: Vec::new(), selected: None });
     }
 
+    /// The rule of a real server's defaults, which keeps a node that is served for long from filling memory.
+    pub fn rewrite_aof_if_grown(&mut self) {
+        if self.disk.aof.as_ref().is_some_and(|aof| aof.bytes > (64 << 20).max(2 * aof.base.bytes)) {
+            self.rewrite_aof();
+            self.process.rewrites += 1;
+        }
+    }
+
     /// Brings the AOF in line with `appendonly`.
     pub fn switch_aof(&mut self) {
         let wanted = self.settings.is_on("appendonly");

@@ -23,6 +23,21 @@ use foldhash::fast::FixedState;
 
 use crate::facts::behaviour::Behaviour;
 
+const FAMILIES: &[&[Command]] = &[
+    databases::COMMANDS,
+    deadlines::COMMANDS,
+    dispatch::COMMANDS,
+    field_deadlines::COMMANDS,
+    hashes::COMMANDS,
+    keys::COMMANDS,
+    lists::COMMANDS,
+    server::COMMANDS,
+    sets::COMMANDS,
+    slow_log::COMMANDS,
+    sorted_sets::COMMANDS,
+    strings::COMMANDS,
+];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Effect {
     Reads,
@@ -56,23 +71,10 @@ impl Command {
     /// Of several forms with one name, the first that this version has.
     fn named(name: &[u8], behaviour: &Behaviour) -> Option<&'static Self> {
         static BY_NAME: LazyLock<HashMap<&[u8], Vec<&Command>, FixedState>> = LazyLock::new(|| {
-            let families = [
-                databases::COMMANDS,
-                deadlines::COMMANDS,
-                dispatch::COMMANDS,
-                field_deadlines::COMMANDS,
-                hashes::COMMANDS,
-                keys::COMMANDS,
-                lists::COMMANDS,
-                server::COMMANDS,
-                sets::COMMANDS,
-                slow_log::COMMANDS,
-                sorted_sets::COMMANDS,
-                strings::COMMANDS,
-            ];
             let mut by_name = HashMap::<_, Vec<_>, _>::default();
-            families
-                .into_iter()
+            FAMILIES
+                .iter()
+                .copied()
                 .flatten()
                 .for_each(|command| by_name.entry(command.name.as_bytes()).or_default().push(command));
             by_name
@@ -82,5 +84,45 @@ impl Command {
 
     fn accepts(&self, words: usize) -> bool {
         if self.arity < 0 { words >= self.arity.unsigned_abs() as usize } else { words == self.arity as usize }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::{Engine, PROFILES, Restore, Word};
+    use crate::evidence::Moment;
+
+    const ODD_WORDS: &str = "a a a b b c 0 0 1 1 2 5 -1 9223372036854775807 -9223372036854775808 9223372036854775 inf \
+                             nan ( [ * fields fields nx xx gt get ex px pxat keepttl replace db left count match";
+
+    #[test]
+    fn no_arguments_cause_a_panic_or_part_a_primary_from_its_replica_and_its_aof() {
+        let commands: Vec<_> = FAMILIES.iter().copied().flatten().collect();
+        let odd: Vec<_> = ODD_WORDS.split(' ').chain([""]).collect();
+        for (seed, (_, version)) in (0..).zip(PROFILES) {
+            let (mut random, mut engine) = (fastrand::Rng::with_seed(seed), Engine::new(seed, Moment(1 << 40)));
+            let [primary, replica] = [(); 2].map(|()| engine.add_node(*version, &[("appendonly", "yes")]).unwrap());
+            engine.replicate(replica, primary, 0);
+            for _ in 0..40 {
+                for _ in 0..1000 {
+                    let command = random.choice(&commands).unwrap();
+                    let mut words: Vec<Word> = command.name.split('|').map(Word::from).collect();
+                    let wanted =
+                        command.arity.unsigned_abs() as usize + if command.arity < 0 { random.usize(..3) } else { 0 };
+                    while words.len() < wanted {
+                        words.push(odd[random.usize(..if words.len() == 1 { 8 } else { odd.len() })].into());
+                    }
+                    engine.send(primary, words);
+                    engine.advance(random.i64(0..3));
+                }
+                engine.send(primary, ["DISCARD"]);
+                let mut restarted = engine.clone();
+                restarted.start(primary, Restore::Aof);
+                let contents = |engine: &Engine, node| (engine.keys(node), engine.used_memory(node));
+                assert_eq!(contents(&engine, replica), contents(&engine, primary), "{version}");
+                assert_eq!(contents(&restarted, primary), contents(&engine, primary), "{version}");
+            }
+        }
     }
 }

@@ -70,6 +70,7 @@ impl Hub {
         }
         self.engine.advance_to(now);
         self.publish_events();
+        self.engine.node_mut(self.node).rewrite_aof_if_grown();
         for connection in self.connections.values_mut() {
             let unsent_bytes = connection.outlet.unsent_bytes.load(Ordering::Relaxed);
             if unsent_bytes > MOST_SUBSCRIBER_BYTES && connection.subscriptions() > 0 {
