@@ -1,7 +1,6 @@
 //! Evidence from files. Readers only read, and judge nothing.
 
 mod aof;
-mod digest;
 mod folder;
 pub mod glob;
 mod input;

@@ -9,12 +9,14 @@ use std::time::UNIX_EPOCH;
 
 use anyhow::{Context as _, Result};
 use flate2::read::MultiGzDecoder;
+use sha2::{Digest, Sha256};
 
 use super::Progress;
-use super::digest::Digest;
 use crate::evidence::{Moment, Origin, Span};
 
 const HEAD_BYTES: u64 = 4096;
+/// SHA-256 takes twice as long as all the rest of reading an RDB, and cannot be spread over cores.
+const MOST_DIGESTED_BYTES: u64 = 32 << 20;
 
 /// No server wrote anything before 2009; archives and image builders put such times on files.
 pub const FIRST_SERVER: Moment = Moment(1_230_768_000_000);
@@ -59,18 +61,19 @@ pub struct Meter<'a> {
     name: Rc<str>,
     total_bytes: Option<u64>,
     report: &'a dyn Fn(Progress<'_>),
-    done: Rc<RefCell<(u64, Digest)>>,
+    done: Rc<RefCell<(u64, Option<Sha256>)>>,
 }
 
 impl<'a> Meter<'a> {
     pub fn new(name: &str, total_bytes: Option<u64>, report: &'a dyn Fn(Progress<'_>)) -> Self {
-        Self { name: name.into(), total_bytes, report, done: Rc::default() }
+        let digest = total_bytes.is_none_or(|bytes| bytes <= MOST_DIGESTED_BYTES).then(Sha256::new);
+        Self { name: name.into(), total_bytes, report, done: Rc::new((0, digest).into()) }
     }
 
     /// Gives the origin the size and digest of what has passed.
     pub fn stamp(&self, origin: &mut Origin) {
         let (bytes, digest) = self.done.take();
-        (origin.bytes, origin.sha256) = (Some(bytes), digest.finish());
+        (origin.bytes, origin.sha256) = (Some(bytes), digest.map(|digest| hex::encode(digest.finalize())));
     }
 }
 
@@ -85,7 +88,8 @@ impl Read for Metered<'_> {
         let Meter { name, total_bytes, report, done } = &self.meter;
         let (done_bytes, digest) = &mut *done.borrow_mut();
         *done_bytes += read as u64;
-        digest.update(&buffer[..read]);
+        digest.take_if(|_| *done_bytes > MOST_DIGESTED_BYTES);
+        digest.iter_mut().for_each(|digest| digest.update(&buffer[..read]));
         report(Progress { name, done_bytes: *done_bytes, total_bytes: *total_bytes });
         Ok(read)
     }

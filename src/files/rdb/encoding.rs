@@ -69,6 +69,12 @@ impl Input<'_> {
 
     #[inline(always)]
     pub(super) fn skip_string(&mut self) -> Step {
+        // Which of the two short lengths comes next is a coin toss, so this path takes both without a branch.
+        if let [first @ ..0x80, second, ..] = *self.buffered() {
+            let wide = u64::from(first >> 6);
+            let length = u64::from(u16::from_be_bytes([first & 0x3f, second])) >> (8 - 8 * wide);
+            return self.skip(1 + wide + length);
+        }
         let form = self.begin_string()?;
         self.skip_rest(form)
     }
@@ -76,8 +82,31 @@ impl Input<'_> {
     /// Puts the string in `to` if its length passes `worth`, which bounds the memory taken; else skips it.
     #[inline(always)]
     pub(super) fn string_if(&mut self, to: &mut Vec<u8>, worth: impl Fn(u64) -> bool) -> Step<bool> {
+        let form = self.begin_string()?;
+        self.rest_if(form, to, worth)
+    }
+
+    /// Shows the string to `look`, without a copy if it can. One whose length does not pass `worth` may be skipped.
+    #[inline(always)]
+    pub(super) fn look_at_string<T>(
+        &mut self,
+        spare: &mut Vec<u8>,
+        worth: impl Fn(u64) -> bool,
+        look: impl Fn(&[u8]) -> Option<T>,
+    ) -> Step<Option<T>> {
         match self.begin_string()? {
-            form @ (Form::Plain { bytes } | Form::Compressed { bytes, .. }) if !worth(bytes) => {
+            Form::Plain { bytes } if bytes <= self.buffered().len() as u64 => {
+                let seen = look(&self.buffered()[..bytes as usize]);
+                self.consume(bytes as usize);
+                Ok(seen)
+            }
+            form => Ok(self.rest_if(form, spare, worth)?.then(|| look(spare)).flatten()),
+        }
+    }
+
+    fn rest_if(&mut self, form: Form, to: &mut Vec<u8>, worth: impl Fn(u64) -> bool) -> Step<bool> {
+        match form {
+            Form::Plain { bytes } | Form::Compressed { bytes, .. } if !worth(bytes) => {
                 self.skip_rest(form).map(|()| false)
             }
             form => self.read_rest(form, to).map(|()| true),

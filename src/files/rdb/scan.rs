@@ -121,11 +121,14 @@ impl Scanner<'_> {
     fn key(&mut self, input: &mut Input<'_>, code: u8, flavour: Flavour, prelude: Prelude) -> Step {
         self.size.keys += 1;
         self.size.with_ttl += u64::from(prelude.deadline.is_some());
+        let wanted = self.wanted;
         if let Some(pattern) = self.pattern {
-            let read = input.string_if(&mut self.name, |length| length <= MOST_PATTERN_NAME_BYTES)?;
-            self.dump.matched += u64::from(read && self.db == self.asked_db && glob::matches(pattern, &self.name));
-        } else if input.string_if(&mut self.name, |length| self.wanted.has_length(length))?
-            && let Some(number) = self.wanted.find(&self.name)
+            let (worth, look) =
+                (|bytes| bytes <= MOST_PATTERN_NAME_BYTES, |name: &_| Some(glob::matches(pattern, name)));
+            let matches = input.look_at_string(&mut self.name, worth, look)? == Some(true);
+            self.dump.matched += u64::from(matches && self.db == self.asked_db);
+        } else if let Some(number) =
+            input.look_at_string(&mut self.name, |bytes| bytes <= wanted.longest() as u64, |name| wanted.find(name))?
         {
             return self.asked_key(input, number, code, flavour, prelude);
         }
