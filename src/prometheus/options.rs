@@ -12,7 +12,7 @@ use super::Selector;
 #[derive(Clone)]
 pub struct Options {
     /// What stands before `/api/v1`, without a user or password. Its query may hold a secret.
-    pub(super) url: Url,
+    pub url: Url,
     pub selector: Selector,
     pub credentials: Option<Credentials>,
     pub tenant: Option<String>,

@@ -80,6 +80,9 @@ const HEADINGS: &[&str] = &[
     "Keysizes",
     "Sentinel",
     "Threads",
+    "TLS",
+    "Cluster Info",
+    "Scripting Engines",
 ];
 /// Of a value that is held over until the line that ends it.
 const MOST_HELD_BYTES: usize = 4096;
@@ -175,7 +178,8 @@ fn plain(line: &str) -> Vec<(usize, Token)> {
     while let Some(word) = words.next() {
         let token = match word.trim_matches(['`', '*', '>', '|', '"']).split_once(':') {
             None if word == "#" && words.peek().is_some_and(|next| next.starts_with(char::is_uppercase)) => {
-                Token::Heading(words.next().unwrap_or_default().into())
+                let title = std::iter::from_fn(|| words.next_if(|next| next.starts_with(char::is_uppercase)));
+                Token::Heading(title.collect::<Vec<_>>().join(" "))
             }
             None if matches!(word, "..." | "…") => Token::Cut,
             Some((name, value)) if name.starts_with(|c: char| c.is_ascii_lowercase()) => {

@@ -145,7 +145,7 @@ fn date_by_neighbours(session: &mut [Entry]) {
         }
         _ => None,
     };
-    if !session.iter().filter_map(mark).is_sorted_by_key(|span| span.to) {
+    if !session.iter().filter_map(mark).is_sorted_by(|earlier, later| earlier.from <= later.to) {
         return;
     }
     let mut from = Moment::EARLIEST;
