@@ -17,6 +17,8 @@ use crate::phrase;
 
 const FORMAT: u64 = 1;
 const MOST_FIELD_CHARS: usize = 200;
+/// Of a record that spans several lines.
+const MOST_RECORD_BYTES: usize = 16 << 10;
 
 pub struct Deletes<'a> {
     context: &'a Context<'a>,
@@ -26,6 +28,8 @@ pub struct Deletes<'a> {
     /// It has a record of a command that removes keys. An application's other records do not make it a delete log.
     recognised: bool,
     other_format: Option<u64>,
+    /// The first line of a record that spans several, and its text so far.
+    indented: Option<(u64, String)>,
     damaged: Lines,
     undated: Lines,
 }
@@ -58,6 +62,7 @@ impl<'a> Deletes<'a> {
             events: Kept::new(context.question.window),
             recognised: false,
             other_format: None,
+            indented: None,
             damaged: Lines::default(),
             undated: Lines::default(),
         }
@@ -119,10 +124,23 @@ impl<'a> Deletes<'a> {
         }
     }
 
-    /// Takes a line that is no record, and may be a broken one.
+    /// Takes a line that is no record. It may be an array of them, a part of one that was indented, or a broken one.
     pub fn absorb_other(&mut self, text: &str, number: u64) {
-        if text.starts_with("{\"") && serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
-            self.damaged.add(number);
+        if let Some((start, held)) = self.indented.take() {
+            let held = held + text;
+            let may_be_whole = text.contains('}');
+            match serde_json::from_str(if may_be_whole { held.trim_end_matches([',', ']']) } else { "" }) {
+                Ok(record) => _ = self.absorb(&record, start),
+                Err(error) if error.is_eof() && held.len() < MOST_RECORD_BYTES => self.indented = Some((start, held)),
+                Err(_) => self.damaged.add(start),
+            }
+        } else if matches!(text, "{" | "[{") {
+            self.indented = Some((number, "{".into()));
+        } else if text.trim_start_matches(['[', ' ']).starts_with("{\"") {
+            match serde_json::from_str::<Vec<Map<String, Value>>>(text) {
+                Ok(records) => records.iter().for_each(|record| _ = self.absorb(record, number)),
+                Err(_) => self.damaged.add(number),
+            }
         }
     }
 

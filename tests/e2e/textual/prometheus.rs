@@ -30,8 +30,8 @@ fn samples(
     memory: impl Fn(Moment) -> u64,
 ) -> String {
     let info = format!(",run_id=\"{run}\",role=\"master\",tcp_port=\"6379\"");
-    let series: [(&str, &str, &dyn Fn(Moment) -> u64); 5] = [
-        ("redis_up", "", &|_| 1),
+    let series = [
+        ("redis_up", "", &(|_| 1_u64) as &dyn Fn(Moment) -> u64),
         ("redis_instance_info", &info, &|_| 1),
         ("redis_uptime_in_seconds", "", &|at| at.ms_since(span.from) as u64 / 1000),
         ("redis_evicted_keys_total", "", &evicted),

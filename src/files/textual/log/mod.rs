@@ -120,7 +120,7 @@ impl Log {
         self.settle_process_id(&mut line);
         let line = &line;
         (self.recognised, self.lacks_year) = (true, self.lacks_year || line.lacks_year);
-        let message = message::classify(line.message.trim_end());
+        let message = message::classify(line.message.trim_end_matches([' ', '"']));
         let Some(id) = self.run_of(line, message.as_ref()) else { return };
         let Some(run) = self.runs.get_mut(&id) else { return };
         let mut stamp = line.stamp;

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::meaning::{self, Meaning};
+use super::meaning::Meaning;
 use super::{Found, Series};
 use crate::evidence::Moment;
 use crate::files::textual::Context;
@@ -38,15 +38,23 @@ struct Datapoint {
     average: Option<f64>,
 }
 
-pub fn recognises(head: &[u8]) -> bool {
-    let has = |name: &str| memchr::memmem::find(head, name.as_bytes()).is_some();
-    head.trim_ascii_start().starts_with(b"{")
-        && (has("\"MetricDataResults\"") || (has("\"Datapoints\"") && has("\"Label\"")))
+/// From the first line that opens an object: a command line or a code fence may stand above it.
+fn object(text: &[u8]) -> Option<&[u8]> {
+    let starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text)).take(10);
+    starts.map(|start| text[start..].trim_ascii_start()).find(|rest| rest.starts_with(b"{"))
 }
 
-pub fn read(json: &[u8], context: &Context<'_>) -> Result<Found> {
+pub fn recognises(head: &[u8]) -> bool {
+    let has = |name: &str| object(head).is_some_and(|json| memchr::memmem::find(json, name.as_bytes()).is_some());
+    has("\"MetricDataResults\"") || (has("\"Datapoints\"") && has("\"Label\""))
+}
+
+pub fn read(mut text: &[u8], context: &Context<'_>) -> Result<Found> {
     let (mut found, mut goes_on) = (Found::default(), false);
-    for page in serde_json::Deserializer::from_slice(json).into_iter::<Page>() {
+    while let Some(json) = object(text) {
+        let mut pages = serde_json::Deserializer::from_slice(json).into_iter::<Page>();
+        let Some(page) = pages.next() else { break };
+        text = &json[pages.byte_offset()..];
         let mut page = page.context("it is not the whole JSON that `aws cloudwatch get-metric-data` writes")?;
         goes_on = page.next_token.is_some();
         if !page.label.is_empty() {
@@ -69,13 +77,13 @@ fn statistics(label: String, datapoints: Vec<Datapoint>) -> Metric {
 }
 
 fn add(Metric { id, label, timestamps, values, status_code }: Metric, found: &mut Found, now: Moment) -> Result<()> {
-    let by_id = || Some(Meaning { node: label.clone(), ..Meaning::of(meaning::cloudwatch_name(&id)?)? });
-    let Some(mut meaning) = Meaning::of(&label).or_else(by_id) else {
+    // With several nodes in one query the label may be the node's name alone.
+    let names_a_node = label.contains('-') && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let by_id = || Some(Meaning { node: label.clone(), ..Meaning::of(&id).filter(|_| names_a_node)? });
+    let Some(meaning) = Meaning::of(&label).or_else(by_id).filter(|meaning| meaning.periodic) else {
         found.unused.push(label);
         return Ok(());
     };
-    // A label that is only the query's id names no node.
-    meaning.node = if meaning.node == id { String::new() } else { meaning.node };
     ensure!(timestamps.len() == values.len(), "`{label:.60}` has not as many values as timestamps; export it again");
     if matches!(status_code.as_str(), "InternalError" | "Forbidden") {
         found.gaps.push(format!("CloudWatch gave the status {status_code} for `{label:.60}`"));

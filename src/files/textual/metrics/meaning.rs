@@ -12,15 +12,15 @@ const SUMS: &[(&str, &str)] = &[
     ("Evictions", "evicted_keys"),
     ("Reclaimed", "expired_keys"),
     ("CacheHits", "keyspace_hits"),
-    ("KeyspaceHits", "keyspace_hits"),
     ("CacheMisses", "keyspace_misses"),
-    ("KeyspaceMisses", "keyspace_misses"),
 ];
 const LEVELS: &[(&str, &str)] = &[
     ("BytesUsedForCache", "used_memory"),
     ("BytesUsedForMemoryDB", "used_memory"),
     ("CurrConnections", "connected_clients"),
 ];
+/// Of a name that is written with spaces.
+const MOST_WORDS: usize = 7;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Measure {
@@ -53,56 +53,55 @@ impl Meaning {
         });
         let pair = |name: &str| PAIR.captures_iter(label).find(|pair| &pair[1] == name).map(|pair| pair[2].to_owned());
         let outside = PAIR.replace_all(label, " ");
-        let mut words: Vec<_> =
-            outside.split([' ', '{', '}', ',', '"', '(', ')']).filter(|it| !it.is_empty()).collect();
         let named = pair("__name__");
-        words.extend(named.as_deref());
-        let (at, (measure, periodic)) =
-            words.iter().enumerate().find_map(|(at, word)| Some((at, measure(word, &pair)?)))?;
-        words.remove(at);
-        words.retain(|word| !matches!(*word, "Sum" | "Average" | "Maximum" | "Minimum" | "-"));
+        let words = named.as_deref().into_iter().chain(outside.split([' ', '{', '}', ',', '"', '(', ')']));
+        let mut words: Vec<_> =
+            words.map(without_statistic).filter(|word| !matches!(*word, "" | "-")).take(32).collect();
+        // The longest name wins, so that `Used memory peak` is not taken for `used_memory`.
+        let mut runs = (1..=MOST_WORDS).rev().flat_map(|count| (count..=words.len()).map(move |end| end - count..end));
+        let (run, (measure, periodic)) =
+            runs.find_map(|run| Some((run.clone(), measure(&words[run].join("_"), &pair)?)))?;
+        words.drain(run);
         let node = ["CacheClusterId", "pod", "addr", "instance"].into_iter().find_map(pair).unwrap_or(words.join(" "));
         let node = node.rsplit('@').next().unwrap_or_default().to_owned();
         (!DERIVED.is_match(&outside)).then_some(Self { node, measure, periodic })
     }
 }
 
+fn without_statistic(word: &str) -> &str {
+    let (name, last) = word.rsplit_once('_').unwrap_or(("", word));
+    if ["sum", "average", "maximum", "minimum"].iter().any(|it| it.eq_ignore_ascii_case(last)) { name } else { word }
+}
+
 fn measure(word: &str, pair: &impl Fn(&str) -> Option<String>) -> Option<(Measure, bool)> {
-    let stem = ["_Sum", "_Average", "_Maximum", "_Minimum"].iter().find_map(|it| word.strip_suffix(it)).unwrap_or(word);
-    let of_cloudwatch = |table: &[(&str, &'static str)]| table.iter().find(|(name, _)| *name == stem).map(|it| it.1);
-    let periodic = match stem {
-        "CurrItems" => Some(Measure::Keys(None)),
-        "CurrVolatileItems" => Some(Measure::KeysWithTtl(None)),
-        "DatabaseMemoryUsagePercentage" => Some(Measure::PercentOfMemoryLimit),
-        "IsMaster" | "IsPrimary" => Some(Measure::IsPrimary),
-        _ => of_cloudwatch(SUMS).map(Measure::Counter).or(of_cloudwatch(LEVELS).map(Measure::Level)),
-    };
-    if let Some(measure) = periodic {
-        return Some((measure, true));
-    }
-    let word = word.to_ascii_lowercase();
-    let of_info = |table: &[(&str, &'static str)]| table.iter().find(|it| it.0 == word || it.1 == word).map(|it| it.1);
+    let letters = |text: &str| text.replace('_', "").to_ascii_lowercase();
+    let own = letters(word);
+    let is = |name: &str| letters(name) == own;
+    let of_info = |table: &[(&str, &'static str)]| table.iter().find(|it| is(it.0) || is(it.1)).map(|it| it.1);
+    let of_cloudwatch = |table: &[(&str, &'static str)]| table.iter().find(|it| is(it.0)).map(|it| it.1);
     let db = || pair("db").map(|db| db.trim_start_matches("db").parse().ok()).map_or(Some(None), |db| db.map(Some));
-    let measure = match word.as_str() {
-        names::CALLS => Measure::Calls(pair("cmd")?),
-        names::KEYS => Measure::Keys(db()?),
-        names::KEYS_WITH_TTL => Measure::KeysWithTtl(db()?),
-        names::INSTANCE => {
-            Measure::Described(names::DESCRIPTIONS.iter().filter_map(|&it| Some((it, pair(it)?))).collect())
+    Some(match () {
+        // Only their spelling tells MemoryDB's counts from INFO's totals.
+        () if word == "KeyspaceHits" => (Measure::Counter("keyspace_hits"), true),
+        () if word == "KeyspaceMisses" => (Measure::Counter("keyspace_misses"), true),
+        () if let Some(field) = of_cloudwatch(SUMS) => (Measure::Counter(field), true),
+        () if let Some(field) = of_cloudwatch(LEVELS) => (Measure::Level(field), true),
+        () if is("CurrItems") => (Measure::Keys(None), true),
+        () if is("CurrVolatileItems") => (Measure::KeysWithTtl(None), true),
+        () if is("DatabaseMemoryUsagePercentage") => (Measure::PercentOfMemoryLimit, true),
+        () if is("IsMaster") || is("IsPrimary") => (Measure::IsPrimary, true),
+        () if is(names::CALLS) => (Measure::Calls(pair("cmd")?), false),
+        () if is(names::KEYS) => (Measure::Keys(db()?), false),
+        () if is(names::KEYS_WITH_TTL) => (Measure::KeysWithTtl(db()?), false),
+        () if is(names::INSTANCE) => {
+            (Measure::Described(names::DESCRIPTIONS.iter().filter_map(|&it| Some((it, pair(it)?))).collect()), false)
         }
-        _ => of_info(names::COUNTERS).map(Measure::Counter).or(of_info(names::GAUGES).map(Measure::Level))?,
-    };
-    Some((measure, false))
+        () => (of_info(names::COUNTERS).map(Measure::Counter).or(of_info(names::GAUGES).map(Measure::Level))?, false),
+    })
 }
 
 impl Measure {
     pub fn only_rises(&self) -> bool {
         matches!(self, Self::Counter(_) | Self::Calls(_))
     }
-}
-
-/// CloudWatch's name for a query's id, such as `evictions`, which must begin in lower case.
-pub fn cloudwatch_name(id: &str) -> Option<&'static str> {
-    let names = SUMS.iter().chain(LEVELS).map(|(name, _)| *name).chain(["CurrItems", "CurrVolatileItems"]);
-    names.into_iter().find(|name| name.eq_ignore_ascii_case(&id.replace('_', "")))
 }

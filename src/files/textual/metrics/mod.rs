@@ -2,6 +2,7 @@
 
 mod cloudwatch;
 mod meaning;
+mod number;
 mod readings;
 mod table;
 

@@ -8,7 +8,7 @@ use csv::{ByteRecord, ReaderBuilder};
 use regex::Regex;
 
 use super::meaning::Meaning;
-use super::{Found, Series};
+use super::{Found, Series, number};
 use crate::evidence::Moment;
 use crate::files::textual::Context;
 use crate::files::textual::lines::pattern;
@@ -77,14 +77,29 @@ pub fn read(bytes: &[u8], layout: &Layout, context: &Context<'_>) -> Result<Foun
         }
         for (column, index) in wide.iter().copied().chain(long) {
             let series = &mut found.series[index];
-            let value = number(&cell(&row, column), layout.delimiter, series.meaning.periodic);
+            let value = number::parse(&cell(&row, column), layout.delimiter, &series.meaning);
             series
                 .points
                 .extend(value.with_context(|| format!("{}, `{:.60}`", line(), series.label))?.map(|it| (at, it)));
         }
     }
+    found.series.iter().try_for_each(check_sums)?;
     found.gaps.extend(dates.zoneless.then(|| "the times name no zone and were read in that of --tz".into()));
     Ok(found)
+}
+
+/// Any panel may be titled Evictions, and a running total read as counts would show evictions in every period.
+fn check_sums(Series { label, meaning, points }: &Series) -> Result<()> {
+    let counts = points.iter().filter(|(_, count)| *count > 0.0).count();
+    let in_time = |a: &(Moment, f64), b: &(Moment, f64)| a.1 == b.1 || (a.0 < b.0) == (a.1 < b.1);
+    let may_be_total = counts > 1 && points.is_sorted_by(in_time) && !label.to_lowercase().contains("sum");
+    if meaning.periodic && meaning.measure.only_rises() && may_be_total {
+        bail!(
+            "`{label:.60}` may be a running total or a count for each period; give a total INFO's name, such as \
+             evicted_keys, or put Sum after the name of CloudWatch's counts"
+        );
+    }
+    Ok(())
 }
 
 impl Found {
@@ -141,35 +156,5 @@ impl Dates {
             }
             _ => bail!("`{text:.40}` is not a date and time; {FIX}"),
         }
-    }
-}
-
-/// Only CloudWatch's averages have fractions. Elsewhere one shows a rate, or a number that was rounded for display.
-fn number(text: &str, delimiter: u8, may_be_fraction: bool) -> Result<Option<f64>> {
-    static GROUPED: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^[1-9][0-9]{0,2}((?:[,.'’\s][0-9]{3})+)(?:[.,]0{1,2})?$"));
-    if matches!(
-        text.to_ascii_lowercase().as_str(),
-        "" | "-" | "null" | "nan" | "undefined" | "n/a" | "#n/a" | "na" | "none"
-    ) {
-        return Ok(None);
-    }
-    let groups =
-        text.contains([',', '.', '\'', '’', ' ', '\u{a0}', '\u{202f}']).then(|| GROUPED.captures(text)).flatten();
-    let plain = match groups.and_then(|found| found.get(1)) {
-        Some(groups) if groups.len() == 4 && groups.end() == text.len() && groups.as_str().starts_with(['.', ',']) => {
-            match (delimiter, groups.as_str().starts_with(',')) {
-                (b',', true) => text.replace(',', ""),
-                (b',', false) if may_be_fraction => text.to_owned(),
-                _ => bail!("`{text}` may hold a fraction or thousands; export it with \"Formatted data\" off"),
-            }
-        }
-        Some(groups) => text[..groups.end()].replace(|c: char| !c.is_ascii_digit(), ""),
-        None => text.replace(',', "."),
-    };
-    match plain.parse::<f64>().ok().filter(|value| value.is_finite() && !text.contains('E')) {
-        Some(value) if may_be_fraction || value.fract() == 0.0 => Ok(Some(value)),
-        Some(_) => bail!("`{text:.40}` is not a whole number; export the raw counter, not its rate or average"),
-        None => bail!("`{text:.40}` is not a plain number; export it with \"Formatted data\" off"),
     }
 }

@@ -32,6 +32,18 @@ fn a_flush_needs_no_key_and_a_time_without_a_zone_is_widened() {
 }
 
 #[test]
+fn records_may_stand_in_an_array_or_be_indented() {
+    let record = serde_json::json!({"time": 1_770_112_800, "keys": ["a", "k"], "command": "DEL", "tags": {"a": 1}});
+    let both = serde_json::json!([record, record]);
+    for text in
+        [format!("{both}"), format!("{both:#}"), format!("{record:#}\n{record:#}"), format!("[\n{record},\n{record}]")]
+    {
+        let source = Case::new().read(&text);
+        assert_eq!((events(&source).len(), &source.gaps), (2, &Vec::new()), "{text}");
+    }
+}
+
+#[test]
 fn a_later_format_is_refused() {
     assert!(Case::new().fault(r#"{"format":2,"key":"k","command":"DEL"}"#).contains("upgrade keycase"));
 }

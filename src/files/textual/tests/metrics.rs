@@ -39,6 +39,21 @@ fn counts_for_each_period_become_a_counter_and_nothing_else_is_made_up() {
 }
 
 #[test]
+fn cloudwatch_counts_read_the_same_in_a_code_fence_as_statistics_and_through_grafana() {
+    let statistics = json!({"Label": "Evictions", "Datapoints": [
+        {"Timestamp": "2026-02-03T10:01:00Z", "Sum": 2.0, "Average": 1.0}, {"Timestamp": 1_770_112_800, "Sum": 5.0}
+    ]});
+    for text in [
+        format!("$ aws cloudwatch get-metric-data\n```json\n{}\n```", cloudwatch(&[("Evictions", &[5.0, 2.0])])),
+        cloudwatch(&[("Evictions", &[-1.0, 2.0])]) + &cloudwatch(&[("Evictions", &[5.0])]),
+        statistics.to_string(),
+        "Time,EVICTIONS_SUM\n1770112800000,5\n1770112860000,2".into(),
+    ] {
+        assert_eq!(course(&Case::new().read(&text).traces[0], "evicted_keys"), [(0, 0), (1, 5), (2, 7)], "{text}");
+    }
+}
+
+#[test]
 fn a_hole_breaks_the_trace_and_each_node_has_its_own() {
     let source = Case::new()
         .read(&cloudwatch(&[("a-001 Evictions", &[1.0, 2.0, -1.0, 4.0, 5.0]), ("a-002 Evictions", &[1.0, 1.0])]));
@@ -67,6 +82,7 @@ fn a_csv_reads_the_same_however_it_was_exported_or_saved() {
         "\"Time\",\"redis_evicted_keys_total{instance=\"\"a:1\"\", job=\"\"r\"\"}\"\n2026-02-03 10:00:00,1200\n2026-02-03 10:01:00,1234567",
         "sep=;\r\nEvictions on Tuesday\r\n\r\nevicted_keys;TIME\r\n1 234 567;03.02.2026 10:01\r\n1200,0;03.02.2026 10:00\r\n;\r\n9;Total",
         "Time\tMetric\tValue\n2026-02-03T10:00:00Z\tevicted_keys\t1200\n2026-02-03T11:01:00+01:00\tevicted_keys\t1,234,567",
+        "Time,Evicted Keys,used_memory_rss\n1770112800000,1.200E+03,1\n1770112860000,\"1,234,567.000\",1\n",
         "Time,evicted_keys\n2026/02/03 10:00:00,\"1,200\"\n2026/02/03 10:00:30,\n2026/02/03 10:01:00,1234567\n",
     ] {
         assert_eq!(course(&Case::in_utc().read(csv).traces[0], "evicted_keys"), [(0, 1200), (1, 1_234_567)], "{csv}");
@@ -80,6 +96,9 @@ fn what_a_csv_leaves_in_doubt_is_refused_with_its_line_and_the_fix() {
         ("Time,evicted_keys\n03/02/2026 10:00:00Z,1", "with the day or with the month"),
         ("Time,evicted_keys\n1770112800,1.2 K", "line 2, `evicted_keys`: `1.2 K` is not a plain number"),
         ("Time,evicted_keys\n1770112800,1.234", "fraction or thousands"),
+        ("Time,evicted_keys\n1770112800,\"1,234.567\"", "not a whole number"),
+        ("Time,evicted_keys\n1770112800,1.23E+08", "is rounded"),
+        ("Time,evictions\n1770112800,0\n1770112860,500\n1770112920,500", "running total"),
         ("Time,evicted_keys\n1770112800,0.25", "not its rate"),
         ("Time,evicted_keys\n1770112800,1,234", "more cells than the header"),
         ("Time,evicted_keys\n1770112800,9\n1770112860,5\n1770112920,0", "falls too often"),
