@@ -4,19 +4,20 @@
 //! victims seen so far, and takes the best. A score in the pool is not refreshed, so a key that was used since it
 //! was sampled can still go. It stops when memory is under the limit, or when the policy may take nothing.
 
-use super::Word;
 use super::node::Node;
 use super::settings::Rank;
 use super::store::{Db, pick};
 
 const POOL_SIZE: usize = 16;
 
-#[derive(Clone)]
+/// It holds no name, because reading one for every key sampled would be most of the work.
+#[derive(Clone, Copy)]
 struct Candidate {
     /// The highest goes first.
     score: i64,
     db: usize,
-    key: Word,
+    index: usize,
+    id: u32,
 }
 
 #[derive(Clone, Default)]
@@ -30,14 +31,14 @@ pub struct Pool {
 }
 
 impl Pool {
-    fn offer(&mut self, score: i64, db: usize, key: &Word) {
-        let mut place = self.candidates.partition_point(|candidate| candidate.score < score);
+    fn offer(&mut self, offered: Candidate) {
+        let mut place = self.candidates.partition_point(|candidate| candidate.score < offered.score);
         if self.candidates.len() == POOL_SIZE {
             let Some(below) = place.checked_sub(1) else { return };
             self.candidates.remove(0);
             place = below;
         }
-        self.candidates.insert(place, Candidate { score, db, key: key.clone() });
+        self.candidates.insert(place, offered);
     }
 }
 
@@ -62,9 +63,12 @@ impl Node {
             Rank::Random => self.random_victim(),
             _ => self.best_victim(),
         };
-        let Some((db, key)) = victim else { return false };
+        let Some((db, index)) = victim else { return false };
         self.steps += 1;
-        self.process.dbs[db].remove(&key);
+        let (key, _) = self.process.dbs[db].remove_at(index);
+        let last = (db, self.process.dbs[db].keys());
+        let moved = self.process.pool.candidates.iter_mut().filter(|candidate| (candidate.db, candidate.index) == last);
+        moved.for_each(|candidate| candidate.index = index);
         self.process.counters.evicted_keys += 1;
         self.notify('e', "evicted", db, &key);
         self.propagate_removal(db, &key, "lazyfree-lazy-eviction");
@@ -76,7 +80,8 @@ impl Node {
         if self.settings.volatile_only { db.deadlines().len() } else { db.keys() }
     }
 
-    fn random_victim(&mut self) -> Option<(usize, Word)> {
+    /// A database, and an index in it.
+    fn random_victim(&mut self) -> Option<(usize, usize)> {
         let count = self.process.dbs.len();
         let mut turns = (1..=count).map(|turn| (self.process.pool.last_db + turn) % count);
         let db = turns.find(|&db| self.eligible(&self.process.dbs[db]) > 0)?;
@@ -85,17 +90,16 @@ impl Node {
         let number = pick(&mut self.random, eligible);
         let store = &self.process.dbs[db];
         let index = if self.settings.volatile_only { store.deadlines()[number].index } else { number };
-        Some((db, store.at(index).0.clone()))
+        Some((db, index))
     }
 
-    fn best_victim(&mut self) -> Option<(usize, Word)> {
+    fn best_victim(&mut self) -> Option<(usize, usize)> {
         while self.process.dbs.iter().any(|db| self.eligible(db) > 0) {
             (0..self.process.dbs.len()).for_each(|db| self.sample(db));
-            while let Some(Candidate { db, key, .. }) = self.process.pool.candidates.pop() {
-                let Some(store) = self.process.dbs.get(db) else { continue };
-                if store.get(&key).is_some_and(|held| !self.settings.volatile_only || store.deadline_of(held).is_some())
-                {
-                    return Some((db, key));
+            while let Some(Candidate { db, index, id, .. }) = self.process.pool.candidates.pop() {
+                let held = self.process.dbs.get(db).filter(|store| index < store.keys()).map(|store| store.at(index).1);
+                if held.is_some_and(|held| held.id == id && (held.is_volatile() || !self.settings.volatile_only)) {
+                    return Some((db, index));
                 }
             }
         }
@@ -108,13 +112,13 @@ impl Node {
             (store.buckets(settings.volatile_only), std::mem::take(&mut self.process.pool.drawn));
         buckets.sample(settings.samples as usize, self.behaviour.sampling, &mut self.random, &mut drawn);
         for &index in &drawn {
-            let (key, entry) = store.at(index);
+            let (_, entry) = store.at(index);
             let score = match settings.rank {
                 Rank::Frequency => 255 - i64::from(entry.stamp.frequency(settings, now_ms)),
                 Rank::Deadline => i64::MAX.saturating_sub(store.deadline_of(entry).unwrap_or(i64::MAX)),
                 _ => i64::from(entry.stamp.idle_seconds(now_ms)) * 1000,
             };
-            self.process.pool.offer(score, db, key);
+            self.process.pool.offer(Candidate { score, db, index, id: entry.id });
         }
         self.process.pool.drawn = drawn;
     }

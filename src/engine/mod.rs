@@ -35,7 +35,7 @@ mod commands;
 mod dial;
 mod eviction;
 mod expiry;
-mod glob;
+
 mod info;
 mod journal;
 mod keyspace;

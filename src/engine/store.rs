@@ -19,11 +19,17 @@ pub const DEADLINE_BYTES: u64 = 32;
 pub struct Entry {
     pub value: Value,
     pub stamp: Stamp,
+    /// Tells it from another key that comes to have its index.
+    pub id: u32,
     /// Its place in the deadline table.
     slot: Option<u32>,
 }
 
 impl Entry {
+    pub fn is_volatile(&self) -> bool {
+        self.slot.is_some()
+    }
+
     pub fn bytes(&self, key: &Word) -> u64 {
         KEY_BYTES + key.size() as u64 + self.value.bytes()
     }
@@ -116,7 +122,7 @@ impl Db {
 
     /// Adds a key that is not there.
     pub fn insert(&mut self, key: &Word, state: Detached, random: &mut Rng) {
-        let entry = Entry { value: state.value, stamp: state.stamp, slot: None };
+        let entry = Entry { value: state.value, stamp: state.stamp, id: random.u32(..), slot: None };
         self.entry_bytes += entry.bytes(key);
         self.field_deadlines.extend(entry.value.first_field_deadline_ms().map(|at_ms| (at_ms, key.clone())));
         let (index, _) = self.entries.insert_full(key.clone(), entry);
@@ -125,9 +131,13 @@ impl Db {
     }
 
     pub fn remove(&mut self, key: &Word) -> Option<Detached> {
-        let index = self.entries.get_index_of(key)?;
+        Some(self.remove_at(self.entries.get_index_of(key)?).1)
+    }
+
+    /// The last key takes over the index.
+    pub fn remove_at(&mut self, index: usize) -> (Word, Detached) {
         let deadline_ms = self.unschedule(index);
-        let (key, entry) = self.entries.swap_remove_index(index)?;
+        let (key, entry) = self.entries.swap_remove_index(index).expect("an index below the number of keys");
         self.all_buckets.remove(index);
         self.all_buckets.renumber(self.entries.len(), index);
         self.volatile_buckets.renumber(self.entries.len(), index);
@@ -136,9 +146,9 @@ impl Db {
         }
         self.entry_bytes -= entry.bytes(&key);
         if let Some(at_ms) = entry.value.first_field_deadline_ms() {
-            self.field_deadlines.remove(&(at_ms, key));
+            self.field_deadlines.remove(&(at_ms, key.clone()));
         }
-        Some(Detached { value: entry.value, stamp: entry.stamp, deadline_ms })
+        (key, Detached { value: entry.value, stamp: entry.stamp, deadline_ms })
     }
 
     /// Changes a value in place, and keeps the books.

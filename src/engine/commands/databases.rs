@@ -3,9 +3,10 @@
 use super::Effect::{Reads, Writes};
 use super::call::{Call, Outcome, SYNTAX, integer};
 use super::{Command, command};
+use crate::engine::Word;
 use crate::engine::answer::Answer;
 use crate::engine::store::Db;
-use crate::engine::{Word, glob};
+use crate::files::glob;
 
 pub(super) const COMMANDS: &[Command] = &[
     command("select", 2, Reads, select),

@@ -3,10 +3,11 @@
 use super::Effect::Reads;
 use super::call::{Call, Outcome, SYNTAX, integer, wrong_arity};
 use super::{Command, command};
+use crate::engine::Word;
 use crate::engine::answer::Answer;
 use crate::engine::node::Counters;
 use crate::engine::settings::Settings;
-use crate::engine::{Word, glob};
+use crate::files::glob;
 
 pub(super) const COMMANDS: &[Command] = &[
     command("ping", -1, Reads, ping),

@@ -7,8 +7,9 @@ use std::sync::{Arc, mpsc};
 
 use super::wire;
 use crate::engine::answer::Answer;
-use crate::engine::{Client, Engine, NodeId, Word, glob};
+use crate::engine::{Client, Engine, NodeId, Word};
 use crate::evidence::Moment;
+use crate::files::glob;
 
 /// A real server's default limit on what may wait for a subscriber.
 const MOST_SUBSCRIBER_BYTES: u64 = 32 << 20;
