@@ -39,6 +39,7 @@ mod expiry;
 mod info;
 mod journal;
 mod keyspace;
+mod links;
 mod node;
 mod observe;
 mod persistence;

@@ -32,7 +32,7 @@ fn random_commands_do_the_same_on_the_engine_as_on_a_real_server() {
         assert!(differences.is_empty(), "{} with seed {seed}:\n{}", build.name, differences.join("\n"));
         let Tally { commands, events, expiries, records } = trial.tally;
         assert!(expiries > 100 && records > 1000, "the sequence exercised too little");
-        println!("commands | {} | {commands} | {events} | {expiries} | {records} | 0 |", build.name);
+        println!("commands | {} | {commands} | {events} | {expiries} | {records} |", build.name);
     });
 }
 
