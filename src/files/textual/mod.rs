@@ -30,6 +30,8 @@ use crate::zone::Zone;
 
 /// Enough to hold the header of an export with a few hundred series.
 const HEAD_BYTES: u64 = 64 << 10;
+/// Of one text. Tying them to nodes compares each with every other.
+const MOST_TRACES: usize = 500;
 
 /// A text that is already unzipped and decoded. It is read once, as a stream, and perhaps not to its end.
 pub struct Text<'a> {
@@ -85,10 +87,20 @@ pub fn read(texts: Vec<Text<'_>>, context: Context<'_>) -> Vec<Outcome> {
         source.gaps.extend(logged.gaps);
     }
     let outcome = |source: Result<Option<Source>>| match source {
-        Ok(source) => source.map_or(Outcome::Foreign, Outcome::Read),
+        Ok(source) => source.map(within_bounds).map_or(Outcome::Foreign, Outcome::Read),
         Err(error) => Outcome::Faulty(error),
     };
     sources.into_iter().map(outcome).collect()
+}
+
+fn within_bounds(mut source: Source) -> Source {
+    if source.traces.len() > MOST_TRACES {
+        source.traces.drain(..source.traces.len() - MOST_TRACES);
+        source
+            .gaps
+            .push(format!("{} speaks of more than {MOST_TRACES} nodes; the last were kept.", source.origin.name));
+    }
+    source
 }
 
 /// A source of kind `Log` comes with its log lines, which are yet to be dated.

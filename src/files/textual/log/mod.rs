@@ -27,6 +27,8 @@ use crate::evidence::{Happening, Moment, Span};
 const COLLECTOR_LAG_MS: i64 = 60_000;
 /// Processes without events that are remembered, besides those with events.
 const MOST_QUIET_RUNS: u64 = 1000;
+/// Each kill that no log accounts for becomes a node of its own.
+const MOST_KILLS: usize = 200;
 
 pub struct Log {
     now: Moment,
@@ -60,7 +62,7 @@ impl Log {
             streams: HashMap::new(),
             drafts: Kept::new(window),
             kill_reader: Kills::default(),
-            kills: Kept::new(window),
+            kills: Kept::at_most(MOST_KILLS, window),
             recognised: false,
             lacks_year: false,
             interrupted: false,
@@ -150,7 +152,7 @@ impl Log {
             // Clocks go back by an hour at most. Further than that, or after a caption, another node's log has begun.
             let back_ms = run.last.ms_since(line.stamp).unwrap_or(0);
             let other_log = back_ms > HOUR_MS + 60_000 || (interrupted && back_ms > 1000);
-            if !other_log && !step.is_some_and(|step| run.is_past(step)) {
+            if !other_log && !step.is_some_and(|step| run.is_past(step, line.stamp)) {
                 return Some(id);
             }
             run.close();
@@ -159,7 +161,7 @@ impl Log {
         let adopted = match latest.and_then(|id| Some((id, self.runs.get_mut(&id)?))) {
             Some((_, run)) if run.child == Some(line.process_id) => return None,
             Some((id, run)) if run.may_daemonise() && run.process_id.abs_diff(line.process_id) < 10 => {
-                (line.writer != Writer::Child && !step.is_some_and(|step| run.is_past(step))).then(|| {
+                (line.writer != Writer::Child && !step.is_some_and(|step| run.is_past(step, line.stamp))).then(|| {
                     run.process_id = line.process_id;
                     id
                 })

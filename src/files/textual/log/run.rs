@@ -84,7 +84,8 @@ pub struct Run {
     pub last_save: Option<(Stamp, Stamp)>,
     pub finished: Vec<Draft>,
     start_up: Option<StartUp>,
-    ready: bool,
+    /// When it said that it was ready.
+    ready: Option<Stamp>,
     logs_notices: bool,
     pending: Option<Draft>,
     saving_since: Option<Stamp>,
@@ -105,12 +106,18 @@ impl Run {
     }
 
     /// Whether this step belongs to a later run, which in a container has the same process id.
-    pub fn is_past(&self, step: &Step) -> bool {
+    pub fn is_past(&self, step: &Step, logged: Stamp) -> bool {
         let initialised = self.start_up.as_ref().is_some_and(|start_up| start_up.initialised);
         match step {
             Step::Banner => true,
-            Step::Version(_) | Step::Port(_) | Step::Initialised(_) => self.ready || self.ended || initialised,
-            Step::LoadedRdb => self.ready || self.ended,
+            Step::Version(_) | Step::Port(_) | Step::Initialised(_) => {
+                self.ready.is_some() || self.ended || initialised
+            }
+            Step::LoadedRdb => self.ready.is_some() || self.ended,
+            // It says so once for each kind of socket.
+            Step::Ready(_) if let Some(ms) = self.ready.and_then(|ready| logged.ms_since(ready)) => {
+                ms.abs() > ONE_EVENT_MS
+            }
             _ => self.ended,
         }
     }
@@ -210,7 +217,7 @@ impl Run {
     fn step(&mut self, step: Step, logged: Stamp, here: Draft) {
         // A resync and a reload log the reading of an RDB too.
         let in_any_load = matches!(step, Step::ReadingRdb | Step::RdbAge { .. } | Step::RdbKeys(_));
-        if self.ready || (in_any_load && self.start_up.is_none()) {
+        if self.ready.is_some() || (in_any_load && self.start_up.is_none()) {
             return;
         }
         let stamp = here.to;
@@ -241,7 +248,7 @@ impl Run {
             Step::Ready(port) => {
                 self.port = port.or(self.port);
                 start_up.loaded.get_or_insert(if start_up.whole { Loaded::Nothing } else { Loaded::Unknown });
-                self.ready = true;
+                self.ready = Some(logged);
                 self.close_start_up();
             }
         }
@@ -249,7 +256,7 @@ impl Run {
 
     fn close_start_up(&mut self) {
         let Some(start_up) = self.start_up.take() else { return };
-        self.stillborn = start_up.cannot_listen && !start_up.initialised && !self.ready;
+        self.stillborn = start_up.cannot_listen && !start_up.initialised && self.ready.is_none();
         let what = Happening::Started { loaded: start_up.loaded.unwrap_or(Loaded::Unknown) };
         self.finished.extend((!self.stillborn).then_some(Draft { what, ..start_up.draft }));
     }

@@ -7,9 +7,9 @@ use anyhow::{Result, bail, ensure};
 use super::Series;
 use super::meaning::Measure;
 use crate::evidence::{DbSize, Identity, Moment, Question, Reading, Span, Trace};
+use crate::files::textual::MOST_TRACES;
 
 const MOST_READINGS: usize = 2000;
-const MOST_TRACES: usize = 500;
 /// How much older than its stamp an exported value may be: it is that of the last scrape, or of the last minute's INFO.
 const LAG_MS: i64 = 60_000;
 

@@ -164,7 +164,7 @@ impl Command<'_> {
         let removed = || Change::Removed(Removal::Command(Some(verb.clone())));
         match (verb.as_str(), reply) {
             (_, Reply::Error | Reply::WrongType | Reply::Moved(_) | Reply::Queued) => Vec::new(),
-            ("del" | "unlink", &Reply::Integer(count)) if count + 1 == self.words.len() as i64 => {
+            ("del" | "unlink", &Reply::Integer(count)) if count == self.words.len() as i64 - 1 => {
                 (1..self.words.len()).filter_map(|index| self.about(index, removed())).collect()
             }
             ("getdel", Reply::Value) => first(removed()),
@@ -210,7 +210,7 @@ impl Command<'_> {
             ("exists" | "del" | "unlink", Reply::Integer(0)) | ("get" | "getdel" | "dump", Reply::Nil) => {
                 Some(Finding::Absent)
             }
-            ("exists", &Reply::Integer(count)) if count + 1 == self.words.len() as i64 => held(None, Ttl::Unknown),
+            ("exists", &Reply::Integer(count)) if count == self.words.len() as i64 - 1 => held(None, Ttl::Unknown),
             ("get", Reply::Value) => held(Some("string"), Ttl::Unknown),
             ("type", Reply::Type(None)) => Some(Finding::Absent),
             ("type", &Reply::Type(name)) => held(name, Ttl::Unknown),

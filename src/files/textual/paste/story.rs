@@ -124,7 +124,9 @@ fn date_readings(entries: &mut [Entry], context: &Context<'_>) -> bool {
             // The last save, or else the start, was within this run.
             let saved =
                 reading.number("rdb_last_save_time").filter(|_| uptime_ms(reading) < Some(LRU_CYCLE_SECONDS * 1000));
-            let latest = saved.map_or(latest, |saved| latest.min((saved as i64).saturating_add(LRU_CYCLE_SECONDS - 2)));
+            let latest = saved.map_or(latest, |saved| {
+                latest.min(i64::try_from(saved).unwrap_or(latest).saturating_add(LRU_CYCLE_SECONDS - 2))
+            });
             Moment::from_seconds(latest - latest.saturating_sub(clock).rem_euclid(LRU_CYCLE_SECONDS))
                 .plus_ms(500)
                 .bounded()

@@ -77,6 +77,13 @@ fn a_start_is_empty_only_if_no_line_of_it_can_be_missing() {
 }
 
 #[test]
+fn starts_that_were_picked_out_with_grep_count_once_each() {
+    let ready = |time, socket| format!("1:M 03 Feb 2026 {time}.500 * Ready to accept connections {socket}\n");
+    let picked = ready("10:00:00", "tcp") + &ready("10:00:00", "unix") + &ready("10:20:00", "tcp");
+    assert_eq!(happenings(&Case::in_utc().read(&picked)), [started(Loaded::Unknown), started(Loaded::Unknown)]);
+}
+
+#[test]
 fn the_oldest_format_is_read_and_its_children_are_no_nodes() {
     let source = Case::in_utc().read(
         "[81] 03 Feb 10:00:00 * Server started, Redis version 2.4.6

@@ -14,7 +14,7 @@ const SAMPLES: &[&str] = &[
     "h:1[2]> info\n# Server\nrun_id:0a46bd213238d26b3bd44336634e88aaa3d6eb96\nuptime_in_seconds:50\nlru_clock:8500\nprocess_id:1\n\
      rdb_last_save_time:1770112000\n# Keyspace\ndb0:keys=9,expires=1\nserver_time_usec:1770112800000000\n\
      \"evicted_keys:4\\r\\nkeyspace_hits:9\"\n{'evicted_keys': 4, 'db0': {'keys': 5,\n'expires': 1}}\n",
-    "h:1> set k SECRET ex 60\nOK\nh:1> get k\n\"SECRET\"\n$ redis-cli -a SECRET -n 2 pexpiretime k\n1770112800000\nh:1> time\n1) \"1770112800\"\n\
+    "h:1> set k SECRET ex 60\nOK\nh:1> get k\n\"SECRET\"\n$ redis-cli -a SECRET -n 2 pexpiretime k\n1770112800000\nh:1> del k\n(integer) 1\nh:1> time\n1) \"1770112800\"\n\
      1770112800.000001 [0 1.2.3.4:5] \"setex\" \"k\" \"60\" \"SECRET\"\n1770112801.000001 [0 lua] \"expireat\" \"k\" \"1770112900\"\n",
     "1) 1) (integer) 9\n2) (integer) 1770112800\n3) (integer) 63\n4) 1) \"set\"\n2) \"k\"\n3) \"SECRET\"\n5) \"1.2.3.4:5\"\n6) \"\"\n\
      1) \"requirepass\"\n2) \"SECRET\"\n3) \"save\"\n4) \"60 1\"\npmessage\n*\n__keyspace@0__:k\nrename_from\n",
@@ -77,6 +77,19 @@ fn no_damage_makes_a_reader_panic_or_give_a_backward_span() {
             assert!(source.traces.iter().all(|trace| trace.coverage.is_empty()));
         });
         assert!(read.is_ok(), "seed {seed}: {}", String::from_utf8_lossy(&text));
+    }
+}
+
+#[test]
+fn no_number_is_too_large_for_a_reader() {
+    let number = super::super::lines::pattern("[0-9]+");
+    for (sample, found) in SAMPLES.iter().flat_map(|sample| number.find_iter(sample).map(move |found| (sample, found)))
+    {
+        for extreme in ["0", "-9223372036854775808", "9223372036854775807", "9223372036854775808", "4294967295"] {
+            let text = [&sample[..found.start()], extreme, &sample[found.end()..]].concat();
+            let Outcome::Read(source) = Case::in_utc().outcomes(&[("it", text.as_bytes())]).remove(0) else { continue };
+            assert!(events(&source).iter().all(|event| event.when.from <= event.when.to), "{text}");
+        }
     }
 }
 
