@@ -1,6 +1,6 @@
 //! The letters of `notify-keyspace-events`, and what each lets a subscriber see.
 
-use crate::evidence::Sees;
+use crate::evidence::{Reading, Sees};
 
 pub const SETTING: &str = "notify-keyspace-events";
 
@@ -12,6 +12,11 @@ const WRITE_CLASSES: &str = "g$lshzt";
 pub struct Flags(pub String);
 
 impl Flags {
+    /// `None` where CONFIG is blocked.
+    pub fn of(reading: &Reading) -> Option<Self> {
+        reading.setting(SETTING).map(|letters| Self(letters.to_owned()))
+    }
+
     pub fn has(&self, letter: char) -> bool {
         self.0.contains(letter) || (self.0.contains('A') && ALL_CLASSES.contains(letter))
     }

@@ -4,6 +4,7 @@ pub mod flags;
 pub mod meaning;
 mod read;
 pub mod store;
+pub mod watch;
 
 pub use read::read;
 pub use store::folder::is_recording;

@@ -8,13 +8,15 @@ use crate::files::glob;
 use crate::recorder::flags::{self, Flags};
 use crate::recorder::store::note::Note;
 use crate::recorder::store::outline::Outline;
-use crate::recorder::store::sample::{HASHES_WITH_FIELD_TTL, Sample, Turn};
+use crate::recorder::store::sample::{HASHES_WITH_FIELD_TTL, Sample, Turn, expired_fields};
 
 /// A primary without replicas cannot be made a replica, load another's data and then lose a key from it this soon.
 const LONE_PRIMARY_MS: i64 = 3000;
 
 #[derive(Default)]
 pub struct Chronicle {
+    /// The runs of the recorder that it is from.
+    pub runs: Vec<Moment>,
     pub outline: Outline,
     pub hits: Vec<Hit>,
     pub deadlines: Vec<Note>,
@@ -61,6 +63,7 @@ impl Chronicle {
         own.gaps.extend(gaps);
         own.events.extend(events);
         own.tallies.extend(tallies);
+        self.runs.extend(later.runs);
         self.hits.extend(later.hits);
         self.deadlines.extend(later.deadlines);
         self.unread_before.extend(later.unread_before);
@@ -164,20 +167,18 @@ impl Bracket {
         self.readings.iter().all(was_primary) && (self.steady_until >= self.span.to || alone)
     }
 
-    /// Whether a counter is known to have stood still.
+    /// Whether a counter is the same in all the readings.
     fn still(&self, counter: impl Fn(&Reading) -> Option<u64>) -> bool {
-        self.readings.last().is_some_and(|last| last.at >= self.span.to && counter(last).is_some())
-            && self.readings.windows(2).all(|pair| counter(&pair[0]) == counter(&pair[1]))
+        self.readings.iter().all(|reading| counter(reading).is_some() && counter(reading) == counter(&self.readings[0]))
     }
 
     /// Whether a bare `del` may be the expiry of a hash's last field.
     pub fn may_be_field_expiry(&self, known_to_have_field_ttl: bool) -> bool {
         let Some(first) = self.readings.first() else { return true };
-        if expired_fields(first).is_none() || self.still(expired_fields) {
+        if expired_fields(first).is_none() || (self.steady_until >= self.span.to && self.still(expired_fields)) {
             return false;
         }
-        let publishes_hashes =
-            |reading: &Reading| reading.setting(flags::SETTING).is_some_and(|set| Flags(set.into()).has('h'));
+        let publishes_hashes = |reading: &Reading| Flags::of(reading).is_some_and(|flags| flags.has('h'));
         // From Redis 8, a read that finds the last field expired sends no `hexpired`.
         let always_announced = first.version().is_some_and(|version| !version.has_redis(8, 0));
         let had_none = self.readings.iter().all(|reading| reading.number(HASHES_WITH_FIELD_TTL) == Some(0));
@@ -187,11 +188,7 @@ impl Bracket {
     pub fn may_be_migration(&self) -> bool {
         let migrations = |reading: &Reading| reading.calls_of("migrate");
         self.readings.first().is_none_or(Reading::in_cluster)
-            && !self.still(migrations)
+            && !(self.readings.last().is_some_and(|last| last.at >= self.span.to) && self.still(migrations))
             && self.readings.iter().any(|reading| migrations(reading) != Some(0))
     }
-}
-
-fn expired_fields(reading: &Reading) -> Option<u64> {
-    reading.number("expired_subkeys").or(reading.number("expired_fields"))
 }

@@ -3,7 +3,7 @@
 use super::chronicle::Chronicle;
 use crate::evidence::{Event, Happening, Moment, Question, Sees, Span};
 use crate::phrase::{self, Calendar};
-use crate::recorder::flags;
+use crate::recorder::flags::{self, Flags};
 use crate::zone::Zone;
 
 const MOST_LISTED: usize = 5;
@@ -78,14 +78,25 @@ pub fn describe(chronicle: &Chronicle, question: &Question, now: Moment) -> (Vec
     if let Some(unseen) = flags::unseen(throughout) {
         let partial: Vec<_> = inside.iter().filter(|coverage| flags::unseen(coverage.sees).is_some()).collect();
         let span = partial.iter().map(|coverage| coverage.span).reduce(Span::hull).unwrap_or(window);
-        let why = because(span).map_or(String::new(), |why| format!(": {why}"));
+        let why = why_partial(chronicle, span);
         let when = if partial.len() == inside.len() {
             String::new()
         } else {
             format!(" at times between {} and {}", time(span.from), time(span.to))
         };
-        sentences.push(format!("{subject} would not have seen {unseen}{when}{why}."));
+        sentences.push(format!("{subject} may not have seen {unseen}{when}: {why}."));
     }
     let remark = |(hole, why)| Event::new(hole, Happening::Remark { text: format!("gap in the recording: {why}") });
     (sentences, holes.into_iter().rev().take(100).map(remark).collect())
+}
+
+/// Why some classes of event were not seen in a span.
+fn why_partial(chronicle: &Chronicle, span: Span) -> String {
+    let samples = chronicle.outline.samples.iter().filter(|sample| span.contains(sample.at));
+    let is_whole = |flags: &Flags| ['K', 'E'].into_iter().any(|family| flags::unseen(flags.sees(family)).is_none());
+    match samples.map(|sample| Flags::of(&sample.reading())).find(|flags| !flags.as_ref().is_some_and(is_whole)) {
+        Some(Some(Flags(letters))) => format!("{} was \"{}\"", flags::SETTING, phrase::printable(&letters)),
+        Some(None) => format!("{} could not be read, so their absence proves nothing", flags::SETTING),
+        None => "only removals were recorded".into(),
+    }
 }

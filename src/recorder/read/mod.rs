@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 
 use self::chronicle::Chronicle;
 use super::store::folder;
-use crate::evidence::{Identity, Moment, OriginKind, Question, Reading, Source, Span, Trace};
+use crate::evidence::{Event, Identity, Moment, OriginKind, Question, Reading, Source, Span, Trace};
 
 /// Besides those that must be kept, a node's readings are thinned to two in each of this many stretches.
 const STRETCHES: usize = 100;
@@ -32,10 +32,10 @@ pub fn read(path: &Path, question: &Question, now: Moment) -> Result<Source> {
             None => chronicles.push(track),
         }
     }
-    // Servers that were recorded only at other times would add nothing but noise.
-    if chronicles.iter().any(|chronicle| chronicle.bears_on(question)) {
-        chronicles.retain(|chronicle| chronicle.bears_on(question));
-    }
+    // What was recorded only at other times would add nothing but noise.
+    let bearing = chronicles.iter().filter(|chronicle| chronicle.bears_on(question));
+    let runs: Vec<_> = bearing.flat_map(|chronicle| chronicle.runs.clone()).collect();
+    chronicles.retain(|chronicle| runs.is_empty() || chronicle.runs.iter().any(|run| runs.contains(run)));
 
     let mut source = Source::new(OriginKind::Recording, path.display().to_string(), &question.keys);
     if chronicles.is_empty() {
@@ -46,33 +46,28 @@ pub fn read(path: &Path, question: &Question, now: Moment) -> Result<Source> {
         let keyless = question.keys.is_empty();
         happened.push(if keyless { removals::events(chronicle) } else { story::events(chronicle, &chronicles) });
     }
-    for (mut chronicle, mut events) in chronicles.into_iter().zip(happened) {
+    for (mut chronicle, events) in chronicles.into_iter().zip(happened) {
         let (sentences, remarks) = gaps::describe(&chronicle, question, now);
         source.gaps.extend(sentences);
         story::mind_silent_field_expiry(&mut chronicle);
         let marks: Vec<_> = chronicle.hits.iter().map(|hit| hit.when).chain([question.window]).collect();
         chronicle.outline.thin(marks, STRETCHES);
-        // A stable sort by a key that never falls within a list keeps each list's own order.
-        let mut latest = Moment::EARLIEST;
-        let mut keyed: Vec<_> = events
-            .drain(..)
-            .map(|event| {
-                (
-                    {
-                        latest = latest.max(event.when.to);
-                        latest
-                    },
-                    event,
-                )
-            })
-            .collect();
-        keyed.extend(chronicle.outline.events.drain(..).chain(remarks).map(|event| (event.when.from, event)));
-        keyed.sort_by_key(|(order, _)| *order);
-        source
-            .traces
-            .push(Trace { events: keyed.into_iter().map(|(_, event)| event).collect(), ..trace(chronicle, question) });
+        let others = chronicle.outline.events.drain(..).chain(remarks).collect();
+        source.traces.push(Trace { events: interleave(events, others), ..trace(chronicle, question) });
     }
     Ok(source)
+}
+
+/// Places other events by their time among the recorded ones, whose own order is certain whatever the clock did.
+fn interleave(recorded: Vec<Event>, mut others: Vec<Event>) -> Vec<Event> {
+    others.sort_by_key(|event| event.when.from);
+    let (mut others, mut all) = (others.into_iter().peekable(), Vec::new());
+    for event in recorded {
+        all.extend(std::iter::from_fn(|| others.next_if(|other| other.when.from < event.when.to)));
+        all.push(event);
+    }
+    all.extend(others);
+    all
 }
 
 fn trace(chronicle: Chronicle, question: &Question) -> Trace {

@@ -56,7 +56,8 @@ struct Progress {
 
 /// Reads one track; `None` if nothing of it is left.
 pub fn track(folder: &Path, names: &[SegmentName], question: &Question) -> io::Result<Option<Chronicle>> {
-    let (window, mut chronicle) = (question.window, Chronicle::default());
+    let window = question.window;
+    let mut chronicle = Chronicle { runs: vec![names[0].track.run], ..Chronicle::default() };
     let mut sought: BTreeMap<Key, Progress> =
         question.keys.iter().map(|key| (key.clone(), Progress::default())).collect();
     let mut pieces: Vec<Piece> = Vec::with_capacity(names.len());

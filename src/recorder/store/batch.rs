@@ -134,6 +134,10 @@ impl<'a> Batch<'a> {
         })
     }
 
+    pub fn events(&self) -> u64 {
+        self.symbols.len() as u64
+    }
+
     /// The events of this name, in all databases.
     pub fn count(&self, name: &str) -> u64 {
         let symbols = self.kinds.iter().enumerate().filter(|(_, kind)| kind.name == name);

@@ -16,7 +16,7 @@ pub enum Note {
     Covered { span: Span, sees: Sees },
     /// Why events may be missing from about this moment. The gap itself is the absence of coverage.
     Gap { at: Moment, why: String },
-    /// The node was still in the role of the last sample.
+    /// The node was still in the role of the last sample, and had expired no hash field since.
     Steady(Moment),
     /// What PTTL said of a key.
     Deadline { db: u32, key: Key, when: Span, ttl: Ttl },

@@ -11,7 +11,7 @@ use crate::evidence::{Coverage, Event, Happening, Moment, Span};
 /// Slow-log entries that no verdict rests on are kept only up to this many at a time.
 const MOST_PLAIN_EVENTS: usize = 64;
 /// A server that is flushed every second turns at every sample.
-const MOST_TURNS: usize = 400;
+const MOST_TURNS: usize = 200;
 
 #[derive(Clone, Debug, Default)]
 pub struct Outline {
@@ -88,8 +88,10 @@ impl Outline {
             keep_around(samples.partition_point(|sample| sample.at <= moment));
         }
         [0, samples.len()].into_iter().for_each(&mut keep_around);
-        let turns = (0..samples.len()).rev().filter(|&index| samples[index].turn != Turn::None);
-        turns.take(MOST_TURNS).for_each(keep_around);
+        for turn in [Turn::Minor, Turn::Dataset] {
+            let turns = (0..samples.len()).rev().filter(|&index| samples[index].turn == turn);
+            turns.take(MOST_TURNS).for_each(&mut keep_around);
+        }
         let length = samples.len().div_ceil(stretches).max(1);
         for start in (0..samples.len()).step_by(length) {
             let stretch = start..samples.len().min(start + length);

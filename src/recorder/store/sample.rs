@@ -9,6 +9,11 @@ use crate::evidence::{DbSize, Moment, Reading};
 /// A field of our own: how many hashes have fields with a TTL, from INFO's keyspace section.
 pub const HASHES_WITH_FIELD_TTL: &str = "hashes_with_field_ttl";
 
+/// `None` on a server whose hash fields cannot expire.
+pub fn expired_fields(reading: &Reading) -> Option<u64> {
+    reading.number("expired_subkeys").or(reading.number("expired_fields"))
+}
+
 /// How a reading differs from the one before it, beyond counters that rose.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Turn {
@@ -31,7 +36,7 @@ enum Value {
 pub struct Sample {
     pub at: Moment,
     pub turn: Turn,
-    /// The node was seen to be in the same role until then.
+    /// Until then the node was seen to keep its role, and to expire no hash field.
     pub steady_until: Moment,
     names: Arc<[String]>,
     values: Vec<Value>,

@@ -1,1 +1,8 @@
-//! Tests of the recorder sources and commands.
+//! `keycase watch` on real servers.
+
+mod events;
+mod faults;
+mod harm;
+mod options;
+mod topologies;
+mod watch;

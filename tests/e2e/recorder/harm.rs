@@ -1,0 +1,152 @@
+//! The recorder changes nothing unasked, and gets out of the way before its buffer evicts keys.
+
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use rustix::process::Signal;
+
+use super::watch::{ENABLE, Watch, delete_unseen, flags, sets, subscribers};
+use crate::support::{Server, newest_build, on_every_build, wait_until};
+
+#[test]
+fn without_leave_it_changes_nothing_and_says_which_flags_to_add() {
+    let server = Server::start(&newest_build(), &[]);
+    let mut watch = Watch::start(&server, "");
+    let unseen = delete_unseen(&server, "k");
+    watch.stop();
+    assert!(watch.said().contains("Add the flags EA, or use --enable-notifications"), "{}", watch.said());
+    assert_eq!((server.info().calls_of("config|set"), watch.covers(&server, unseen)), (Some(0), false));
+    watch.reports_gap("may not have seen writes, deletes, expiries or evictions");
+}
+
+#[test]
+fn flags_that_config_get_hides_survive() {
+    let server = Server::start(&newest_build(), &["notify-keyspace-events AEn"]);
+    let mut watch = Watch::start(&server, "--enable-notifications --match 'k*'");
+    watch.proves_a_delete(&server, "k");
+    watch.stop();
+    assert_eq!(server.info().calls_of("config|set"), Some(0));
+}
+
+#[test]
+fn a_killed_recorders_flags_are_not_taken_from_another_server_at_that_address() {
+    let mut server = Server::start(&newest_build(), &[]);
+    let mut watch = Watch::start(&server, ENABLE);
+    watch.signal(Signal::KILL);
+    server.restart();
+    server.run("CONFIG SET notify-keyspace-events AE");
+    watch.resume(&server, ENABLE);
+    watch.stop();
+    assert_eq!((flags(&server), watch.read(&["k"]).traces.last().unwrap().identity.run_ids.len()), ("AE".into(), 1));
+}
+
+#[test]
+fn it_disconnects_before_it_is_suspended() {
+    let server = Server::start(&newest_build(), &[]);
+    let mut watch = Watch::start(&server, ENABLE);
+    watch.signal(Signal::TSTP);
+    let stopped = rustix::process::waitpid(Some(watch.pid()), rustix::process::WaitOptions::UNTRACED).unwrap();
+    assert!(stopped.unwrap().1.stopped());
+    wait_until("the subscription to end", || subscribers(&server) == 0);
+    let unseen = delete_unseen(&server, "during");
+    watch.signal(Signal::CONT);
+    watch.await_words("recording again");
+    watch.proves_a_delete(&server, "after");
+    assert!(!watch.covers(&server, unseen));
+    watch.reports_gap("suspended");
+}
+
+#[test]
+fn a_follower_that_stops_reading_holds_up_neither_the_recording_nor_the_exit() {
+    let server = Server::start(&newest_build(), &[]);
+    let mut watch = Watch::at(&server.url(), "--enable-notifications --follow", Some(Stdio::piped()));
+    server.run_all(sets("k", 5000).chain((0..5000).map(|n| format!("DEL k:{n}"))));
+    watch.proves_a_delete(&server, "last");
+    watch.stop();
+    assert_eq!(flags(&server), "");
+}
+
+/// A forwarder that can stop passing on a subscriber's events, as a congested network would.
+fn congestible(server: &Server, congested: Arc<AtomicBool>) -> String {
+    let (listener, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), server.port);
+    let url = format!("redis://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let mut upstream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+            let (mut requests, mut onward) = (client.try_clone().unwrap(), upstream.try_clone().unwrap());
+            let (congested, closed) = (congested.clone(), Arc::new(AtomicBool::new(false)));
+            let closing = closed.clone();
+            thread::spawn(move || {
+                let _ = io::copy(&mut requests, &mut onward);
+                closing.store(true, Ordering::Relaxed);
+                let _ = onward.shutdown(Shutdown::Both);
+            });
+            thread::spawn(move || {
+                let mut buffer = vec![0; 16 << 10];
+                while let Ok(count @ 1..) = upstream.read(&mut buffer) {
+                    let holds_events = memchr::memmem::find(&buffer[..count], b"pmessage").is_some();
+                    while holds_events && congested.load(Ordering::Relaxed) && !closed.load(Ordering::Relaxed) {
+                        thread::sleep(Duration::from_millis(10));
+                    }
+                    if closed.load(Ordering::Relaxed) || client.write_all(&buffer[..count]).is_err() {
+                        break;
+                    }
+                }
+            });
+        }
+    });
+    url
+}
+
+#[test]
+fn a_growing_buffer_makes_it_drop_writes_and_then_disconnect_before_any_key_is_evicted() {
+    on_every_build(|build| {
+        let server = Server::start(build, &["maxmemory 12mb", "maxmemory-policy allkeys-lru"]);
+        let congested = Arc::new(AtomicBool::new(false));
+        let mut watch = Watch::at(&congestible(&server, congested.clone()), ENABLE, None);
+        congested.store(true, Ordering::Relaxed);
+        let key = "k".repeat(2000);
+        let mut glances = server.info().calls_of("info");
+        // Each round adds 200 KB or more, and waits for the recorder to have had a look.
+        wait_until("the recorder to disconnect", || {
+            server.run_all((0..100).flat_map(|_| [format!("SET {key} v"), format!("DEL {key}")]));
+            wait_until("the recorder to look", || {
+                let old = std::mem::replace(&mut glances, server.info().calls_of("info"));
+                glances > old.map(|calls| calls + 1)
+            });
+            watch.said().contains("so it disconnected")
+        });
+        assert!(watch.said().contains("so only removals are recorded"), "{}", watch.said());
+        assert_eq!(server.number("evicted_keys"), 0);
+
+        congested.store(false, Ordering::Relaxed);
+        watch.await_words("recording again");
+        watch.proves_a_delete(&server, "after");
+        assert_eq!(watch.changes(&server, "after").len(), 1);
+        watch.reports_gap("buffer on the server");
+    });
+}
+
+#[test]
+fn a_recording_is_private_and_the_documented_acl_is_enough() {
+    let documented = include_str!("../../../docs/watch.md").lines().find(|line| line.contains("ACL SETUSER")).unwrap();
+    on_every_build(|build| {
+        let server = Server::start(build, &[]);
+        server.run(&documented.replace("PASSWORD", "hunter2"));
+        let url = server.url().replace("//", "//keycase:hunter2@");
+        let mut watch = Watch::at(&url, ENABLE, None);
+        watch.proves_a_delete(&server, "k");
+        watch.stop();
+        assert_eq!((flags(&server), server.get::<Vec<redis::Value>>("ACL LOG")), (String::new(), Vec::new()));
+        assert!(!format!("{}{:?}", watch.said(), watch.read(&["k"])).contains("hunter2"));
+        for path in watch.files("").into_iter().chain([watch.folder()]) {
+            assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
+        }
+    });
+}

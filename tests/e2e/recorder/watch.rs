@@ -1,0 +1,197 @@
+//! A running `keycase watch`, and what its recording says.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{Child, Stdio};
+
+use keycase::evidence::{Change, Happening, Moment, Question, Removal, Source, Span, Trace};
+use rustix::process::{Pid, Signal};
+
+use crate::support::{Keycase, Server, wait_until};
+
+pub const ENABLE: &str = "--enable-notifications";
+
+pub struct Watch {
+    pub keycase: Keycase,
+    process: Child,
+    /// When it first said that it was recording.
+    pub began: Moment,
+}
+
+pub fn now() -> Moment {
+    Moment(chrono::Utc::now().timestamp_millis())
+}
+
+pub fn flags(server: &Server) -> String {
+    server.get::<(String, String)>("CONFIG GET notify-keyspace-events").1
+}
+
+fn spawn(keycase: &Keycase, url: &str, options: &str, stdout: Stdio) -> Child {
+    let interval = if options.contains("--interval") { "" } else { "--interval 200ms" };
+    let arguments = shlex::split(&format!("watch -u {url} -o rec -t 30 {interval} {options}")).unwrap();
+    keycase
+        .command()
+        .args(arguments)
+        .stdout(stdout)
+        .stderr(File::create(keycase.path("stderr")).unwrap())
+        .spawn()
+        .unwrap()
+}
+
+impl Watch {
+    pub fn start(server: &Server, options: &str) -> Self {
+        Self::at(&server.url(), options, None)
+    }
+
+    /// Standard output goes to a file unless `stdout` is given.
+    pub fn at(url: &str, options: &str, stdout: Option<Stdio>) -> Self {
+        let keycase = Keycase::new();
+        let stdout = stdout.unwrap_or_else(|| File::create(keycase.path("stdout")).unwrap().into());
+        let mut watch = Self { process: spawn(&keycase, url, options, stdout), keycase, began: now() };
+        watch.await_words("Recording ");
+        watch.began = now();
+        watch
+    }
+
+    /// Starts another recorder on the same folder, once this one has ended.
+    pub fn resume(&mut self, server: &Server, options: &str) {
+        self.process.wait().unwrap();
+        self.process = spawn(&self.keycase, &server.url(), options, Stdio::null());
+        self.await_words("Recording ");
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.keycase.path("rec")
+    }
+
+    pub fn files(&self, suffix: &str) -> Vec<PathBuf> {
+        let paths = fs::read_dir(self.folder()).unwrap().map(|entry| entry.unwrap().path());
+        let mut paths: Vec<_> = paths.filter(|path| path.to_string_lossy().ends_with(suffix)).collect();
+        paths.sort();
+        paths
+    }
+
+    pub fn said(&self) -> String {
+        fs::read_to_string(self.keycase.path("stderr")).unwrap()
+    }
+
+    pub fn printed(&self) -> String {
+        fs::read_to_string(self.keycase.path("stdout")).unwrap()
+    }
+
+    #[track_caller]
+    pub fn await_words(&mut self, words: &str) {
+        wait_until(words, || {
+            let has_ended = self.process.try_wait().unwrap().is_some();
+            let has_said = self.said().contains(words);
+            assert!(has_said || !has_ended, "the recorder ended: {}", self.said());
+            has_said
+        });
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.process)
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        rustix::process::kill_process(self.pid(), signal).unwrap();
+    }
+
+    #[track_caller]
+    pub fn stop(&mut self) {
+        self.signal(Signal::TERM);
+        wait_until("the recorder to end", || self.process.try_wait().unwrap().is_some());
+        assert!(self.process.wait().unwrap().success(), "{}", self.said());
+    }
+
+    /// What the recording says of the keys since it began.
+    pub fn read(&self, keys: &[&str]) -> Source {
+        let keys = keys.iter().map(|&key| key.into()).collect();
+        let question = Question { keys, pattern: None, db: 0, window: Span::new(self.began, Moment::LATEST) };
+        keycase::recorder::read(&self.folder(), &question, now()).unwrap()
+    }
+
+    /// Waits until the recording of the server has caught up with the present.
+    #[track_caller]
+    pub fn catch_up(&self, server: &Server) {
+        let present = now();
+        wait_until("the recording to catch up", || {
+            let source = self.read(&["any"]);
+            let mut traces = source.traces.iter().filter(|trace| trace.identity.port == Some(server.port));
+            traces.any(|trace| trace.coverage.last().is_some_and(|last| last.span.to > present))
+        });
+    }
+
+    pub fn changes(&self, server: &Server, key: &str) -> Vec<Change> {
+        let source = self.read(&[key]);
+        let traces = source.traces.iter().filter(|trace| trace.identity.port == Some(server.port));
+        let change =
+            |what: &Happening| if let Happening::Key { change, .. } = what { Some(change.clone()) } else { None };
+        let changes = traces.flat_map(|trace| &trace.events).filter_map(|event| change(&event.what));
+        // A loaded machine puts any command in the slow log.
+        changes.filter(|change| !matches!(change, Change::Targeted { .. })).collect()
+    }
+
+    pub fn removals(&self, server: &Server, key: &str) -> Vec<Removal> {
+        let removal = |change| if let Change::Removed(how) = change { Some(how) } else { None };
+        self.changes(server, key).into_iter().filter_map(removal).collect()
+    }
+
+    /// Deletes a new key, which the recording must then show.
+    #[track_caller]
+    pub fn proves_a_delete(&self, server: &Server, key: &str) {
+        self.catch_up(server);
+        server.run_all([format!("SET {key} v"), format!("DEL {key}")]);
+        self.catch_up(server);
+        assert_eq!(self.removals(server, key), [Removal::Command(None)], "{}", self.said());
+    }
+
+    #[track_caller]
+    pub fn reports_gap(&self, words: &str) {
+        let gaps = self.read(&["any"]).gaps;
+        assert!(gaps.iter().any(|gap| gap.contains(words)), "{words}: {gaps:?}");
+    }
+
+    /// Whether the recording claims that it would have seen a delete at that moment.
+    pub fn covers(&self, server: &Server, moment: Moment) -> bool {
+        let covers = |trace: &Trace| trace.coverage.iter().any(|part| part.sees.commands && part.span.contains(moment));
+        self.read(&["any"]).traces.iter().any(|trace| trace.identity.port == Some(server.port) && covers(trace))
+    }
+
+    pub fn tally(&self, wanted: &Removal) -> u64 {
+        let events = self.read(&[]).traces.into_iter().flat_map(|trace| trace.events);
+        let count = |what| {
+            if let Happening::Removals { how, count, .. } = what
+                && how == *wanted
+            {
+                count
+            } else {
+                0
+            }
+        };
+        events.map(|event| count(event.what)).sum()
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// Writes and deletes a key, and gives a moment between the two.
+pub fn delete_unseen(server: &Server, key: &str) -> Moment {
+    server.run(&format!("SET {key} v"));
+    let moment = now();
+    server.run(&format!("DEL {key}"));
+    moment
+}
+
+pub fn subscribers(server: &Server) -> usize {
+    server.get::<String>("CLIENT LIST TYPE pubsub").lines().count()
+}
+
+pub fn sets(prefix: &str, count: usize) -> impl Iterator<Item = String> {
+    (0..count).map(move |n| format!("SET {prefix}:{n} v"))
+}
