@@ -1,3 +1,212 @@
-//! The recorder benchmark.
+//! The recorder beside `redis-cli --csv psubscribe`, its cost to the server, and a question to a large recording.
 
-pub fn run() {}
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use keycase::evidence::{Happening, Moment, Question, Span};
+use keycase::phrase::{bytes, count};
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::{Keycase, Server, newest_build, wait_until};
+use crate::timing::{Cost, cost_of, side_by_side};
+
+const BURST_KEYS: u64 = 1_000_000;
+const ROUNDS: usize = 3;
+
+pub fn run() {
+    bursts();
+    server_cost();
+    large_recording();
+}
+
+/// A child that is killed if the benchmark fails first.
+struct Running(Option<Child>, Instant);
+
+impl Running {
+    fn start(command: &mut Command) -> Self {
+        Self(Some(command.spawn().unwrap()), Instant::now())
+    }
+
+    fn watch(keycase: &Keycase, server: &Server, options: &[&str]) -> Self {
+        let (mut command, said) = (keycase.command(), keycase.path("stderr"));
+        command.args(["watch", "-u", &server.url(), "-o", "rec"]).args(options).stderr(File::create(&said).unwrap());
+        let running = Self::start(&mut command);
+        wait_until("the recorder", || fs::read_to_string(&said).unwrap().contains("Recording "));
+        running
+    }
+
+    /// Its peak memory is read while it runs, since `wait4` would count this process's from before the `exec`.
+    fn stop(mut self) -> Cost {
+        let child = self.0.take().unwrap();
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let peak_kib = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<u64>().ok());
+        kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+        let (_, cost) = cost_of(child, self.1);
+        Cost { peak_bytes: peak_kib.map_or(cost.peak_bytes, |kib| kib << 10), ..cost }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.iter_mut().for_each(|child| _ = child.kill().and_then(|()| child.wait()));
+    }
+}
+
+fn tool(server: &Server, name: &str, arguments: &str) -> Command {
+    let mut command = Command::new(server.build.program(name));
+    command.args(["-p", &server.port.to_string()]).args(arguments.split(' ')).stdout(Stdio::null());
+    command
+}
+
+fn folder_bytes(folder: &Path) -> u64 {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len()).sum()
+}
+
+fn recorded_removals(folder: &Path) -> u64 {
+    let question = Question { keys: Vec::new(), pattern: None, db: 0, window: Span::UNBOUNDED };
+    let source = keycase::recorder::read(folder, &question, Moment::LATEST).unwrap();
+    let events = source.traces.into_iter().flat_map(|trace| trace.events);
+    events.map(|event| if let Happening::Removals { count, .. } = event.what { count } else { 0 }).sum()
+}
+
+fn filled(name: fn(u64) -> String) -> Server {
+    let server = Server::start(&newest_build(), &["notify-keyspace-events AE", "maxmemory-policy allkeys-lru"]);
+    let mut loader = tool(&server, "redis-cli", "--pipe").stdin(Stdio::piped()).spawn().unwrap();
+    let mut input = BufWriter::new(loader.stdin.take().unwrap());
+    (0..BURST_KEYS).for_each(|n| write!(input, "SET {} v\r\n", name(n)).unwrap());
+    drop(input);
+    assert!(loader.wait().unwrap().success());
+    server
+}
+
+fn evict_all(server: &Server) {
+    server.run("CONFIG SET maxmemory 1");
+    wait_until("the evictions", || server.get::<u64>("DBSIZE") == 0);
+    assert_eq!(server.number("evicted_keys"), BURST_KEYS);
+    thread::sleep(Duration::from_secs(2));
+}
+
+fn uuid(seed: u64) -> String {
+    let digits = format!("{:032x}", fastrand::Rng::with_seed(seed).u128(..));
+    format!("{}-{}-4{}-a{}-{}", &digits[..8], &digits[8..12], &digits[13..16], &digits[17..20], &digits[20..])
+}
+
+fn bursts() {
+    println!(
+        "| Names | Subscriber | Events lost in each round | CPU an event | Peak memory | Disk an event |\n|---|---|---|---|---|---|"
+    );
+    for (names, name) in
+        [("`cache:product:N`", (|n| format!("cache:product:{n}")) as fn(u64) -> String), ("UUIDs", uuid)]
+    {
+        let mut rounds: [Vec<(u64, Cost, u64)>; 2] = Default::default();
+        for _ in 0..ROUNDS {
+            let (keycase, server) = (Keycase::new(), filled(name));
+            let watch = Running::watch(&keycase, &server, &[]);
+            evict_all(&server);
+            let (cost, folder) = (watch.stop(), keycase.path("rec"));
+            rounds[0].push((recorded_removals(&folder), cost, folder_bytes(&folder)));
+
+            let (server, csv) = (filled(name), keycase.path("events.csv"));
+            let mut command = tool(&server, "redis-cli", "--csv psubscribe __keyevent@*__:*");
+            let cli = Running::start(command.stdout(File::create(&csv).unwrap()).stderr(Stdio::null()));
+            wait_until("redis-cli", || server.number("pubsub_patterns") == 1);
+            evict_all(&server);
+            let (cost, lines) = (cli.stop(), fs::read(&csv).unwrap());
+            rounds[1].push((memchr::memmem::find_iter(&lines, b":evicted\"").count() as u64, cost, lines.len() as u64));
+        }
+        for (subscriber, mut rounds) in ["keycase", "redis-cli"].into_iter().zip(rounds) {
+            let lost = rounds.iter().map(|(events, ..)| count(BURST_KEYS - events)).collect::<Vec<_>>().join("; ");
+            let peak = rounds.iter().map(|(_, cost, _)| cost.peak_bytes).max().unwrap();
+            let nanos_each = |(events, cost, _): &(u64, Cost, u64)| cost.cpu.as_nanos() / u128::from(*events.max(&1));
+            rounds.sort_by_key(nanos_each);
+            let median = &rounds[ROUNDS / 2];
+            let disk = median.2 as f64 / median.0 as f64;
+            println!("| {names} | {subscriber} | {lost} | {} ns | {} | {disk:.1} B |", nanos_each(median), bytes(peak));
+        }
+    }
+}
+
+/// The server's CPU time for a piece of work, in seconds.
+fn server_cpu(server: &Server, work: impl FnOnce()) -> f64 {
+    let used = || -> f64 {
+        let info = server.info();
+        ["used_cpu_sys", "used_cpu_user"].iter().map(|field| info.text(field).unwrap().parse::<f64>().unwrap()).sum()
+    };
+    let before = used();
+    work();
+    used() - before
+}
+
+fn server_cost() {
+    const COMMANDS: u32 = 1_000_000;
+    const IDLE: Duration = Duration::from_secs(3);
+    let modes: [(&str, Option<&[&str]>); 5] = [
+        ("No recorder", None),
+        ("Counters only (flags off)", Some(&[])),
+        ("`--removals-only`", Some(&["--enable-notifications", "--removals-only"])),
+        ("`--match`, for 1% of the keys", Some(&["--enable-notifications", "--match", "cache:product:*00"])),
+        ("All events", Some(&["--enable-notifications"])),
+    ];
+    let mut costs: [[Vec<f64>; 3]; 5] = Default::default();
+    for _ in 0..ROUNDS {
+        for ((_, options), costs) in modes.iter().zip(&mut costs) {
+            let (keycase, server) = (Keycase::new(), Server::start(&newest_build(), &[]));
+            let _watch = options.map(|options| Running::watch(&keycase, &server, options));
+            costs[0].push(server_cpu(&server, || thread::sleep(IDLE)) * 1e3 / IDLE.as_secs_f64());
+            for (costs, (commands, pipeline)) in costs[1..].iter_mut().zip([(COMMANDS / 5, 1), (COMMANDS, 32)]) {
+                let load = format!("-n {commands} -P {pipeline} -r 100000 SET cache:product:__rand_int__ v");
+                let work = || assert!(tool(&server, "redis-benchmark", &load).status().unwrap().success());
+                costs.push(server_cpu(&server, work) * 1e6 / f64::from(commands));
+            }
+        }
+    }
+    println!("\n| Mode | Server CPU when idle | For each SET | For each SET in pipelines of 32 |\n|---|---|---|---|");
+    for ((mode, _), costs) in modes.iter().zip(costs) {
+        let [idle, plain, pipelined] =
+            costs.map(|mut costs| *costs.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
+        println!("| {mode} | {idle:.1} ms/s | {plain:.2} µs | {pipelined:.2} µs |");
+    }
+}
+
+/// Each command of the load writes one of a million keys with a TTL, which is two events.
+fn large_recording() {
+    let (keycase, server) = (Keycase::new(), Server::start(&newest_build(), &[]));
+    let watch = Running::watch(&keycase, &server, &["--enable-notifications"]);
+    server.run_all(["SET early v", "DEL early"].map(String::from));
+    for _ in 0..500 {
+        let load = "-n 50000 -c 5 -P 100 -r 1000000 SET cache:product:__rand_int__ v EX 3600";
+        assert!(tool(&server, "redis-benchmark", load).status().unwrap().success());
+        server.run_all(["SET hot v", "SET hot v", "EXPIRE cache:product:000000000007 0"].map(String::from));
+    }
+    watch.stop();
+    let case = keycase.case("early --offline -e rec");
+    assert_eq!((&case["cause"], &case["confidence"]), (&"delete".into(), &"proven".into()));
+    assert!(!case["gaps"].to_string().contains("has a gap"), "{case:#}");
+
+    println!(
+        "\n50 million events take {}.\n\n| `why --offline -e` for | Time |\n|---|---|",
+        bytes(folder_bytes(&keycase.path("rec")))
+    );
+    for (what, question) in [
+        ("A key deleted at the very start", "early"),
+        ("A key written about 25 times", "cache:product:000000000042"),
+        ("A key that is in nearly every segment", "hot"),
+        ("A key that is in none", "absent"),
+        ("All keys", ""),
+        ("A pattern", "--match cache:product:*7"),
+    ] {
+        let why = || {
+            let mut command = keycase.command();
+            command.args(["why", "--offline", "-e", "rec"]).args(question.split_whitespace());
+            command
+        };
+        let [cost] = side_by_side(ROUNDS, [&why]);
+        println!("| {what} | {} ms |", cost.wall.as_millis());
+    }
+}
