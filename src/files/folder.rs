@@ -65,10 +65,9 @@ pub fn of_node(path: &Path, known: &[Source]) -> Option<String> {
     Some(if holds_aof { folder.parent()? } else { folder }.display().to_string())
 }
 
-/// A setting of the server that runs in this folder, as it was last read.
-pub fn setting<'k>(folder: &str, name: &str, known: &'k [Source]) -> Option<&'k str> {
-    let own = readings(known).filter(|reading| reading.setting("dir") == Some(folder));
-    own.max_by_key(|reading| reading.at)?.setting(name)
+/// The latest reading of the server that runs in this folder.
+pub fn server<'k>(folder: &str, known: &'k [Source]) -> Option<&'k Reading> {
+    readings(known).filter(|reading| reading.setting("dir") == Some(folder)).max_by_key(|reading| reading.at)
 }
 
 fn readings(known: &[Source]) -> impl Iterator<Item = &Reading> {

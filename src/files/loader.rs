@@ -11,7 +11,7 @@ use super::opened::{Meter, Opened, Raw};
 use super::persistence::{self, Circumstances};
 use super::textual::{self, Outcome, Text};
 use super::{Context, folder, rdb, snapshot, text};
-use crate::evidence::Source;
+use crate::evidence::{Reading, Source};
 
 const KINDS: &str = "an RDB, an AOF, a log, a snapshot, exported metrics or pasted redis-cli output";
 
@@ -127,8 +127,11 @@ impl<'a> Loader<'a> {
         } else if let Some((manifest, listed)) = is_aof.then(|| self.manifest_of(&path)).flatten() {
             self.read_set(&manifest, &listed, argument)?;
         } else if is_aof || rdb::recognises(&file.head) {
+            // A rewrite without a preamble leaves no sign in the file; only the server knows of it.
+            let rewritten = self.server(argument).and_then(|server| server.number("aof_last_rewrite_time_sec"));
             // Only the name and place tell a whole AOF of 6.2 from an unmarked part of a later one.
-            let whole = !aof::is_marked(&file.head)
+            let whole = rewritten.is_none()
+                && !aof::is_marked(&file.head)
                 && !file_name.contains(".incr.")
                 && (argument.is_folder || file_name.contains("appendonly"));
             let known = Circumstances { modified: file.modified, whole, marks_off: self.marks_off(argument) };
@@ -165,9 +168,12 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
+    fn server(&self, argument: &Argument<'_>) -> Option<&'a Reading> {
+        folder::server(argument.node_folder.as_deref()?, self.context.known)
+    }
+
     fn marks_off(&self, argument: &Argument<'_>) -> bool {
-        let folder = argument.node_folder.as_deref();
-        folder.and_then(|folder| folder::setting(folder, "aof-timestamp-enabled", self.context.known)) == Some("no")
+        self.server(argument).and_then(|server| server.setting("aof-timestamp-enabled")) == Some("no")
     }
 
     fn add_of_node(&mut self, mut source: Source, argument: &mut Argument<'_>) {
