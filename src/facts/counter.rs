@@ -1,0 +1,133 @@
+//! The counters that bear on a key's loss, and how far one rose over a span.
+
+use super::commands::Effect;
+use crate::evidence::{Reading, Span};
+
+/// Error codes with which a server turns a write away.
+pub const REFUSALS: [&str; 4] = ["OOM", "READONLY", "NOREPLICAS", "MISCONF"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Counter {
+    /// A field of INFO.
+    Field(&'static str),
+    FieldExpiries,
+    /// Commands that can remove a key by name; of one type, or of any.
+    Removals(Option<&'static str>),
+    Deletes,
+    TtlCommands,
+    Flushes,
+    FlushAlls,
+    Swaps,
+    Reloads,
+    Writes,
+    ConfigSets,
+    Refusals,
+}
+
+impl Counter {
+    pub const EVICTED: Self = Self::Field("evicted_keys");
+    pub const EXPIRED: Self = Self::Field("expired_keys");
+
+    pub fn removals_of(type_name: Option<&str>) -> Self {
+        let known = ["string", "hash", "list", "set", "zset", "stream"];
+        Self::Removals(known.into_iter().find(|&known| Some(known) == type_name))
+    }
+
+    pub fn read(self, reading: &Reading) -> Option<u64> {
+        match self {
+            Self::Field(name) => reading.number(name),
+            Self::FieldExpiries => (reading.number("expired_subkeys").or(reading.number("expired_fields"))).or(reading
+                .version()
+                .filter(|&version| !super::behaviour::Behaviour::of(version).expires_hash_fields)
+                .map(|_| 0)),
+            Self::Refusals => Some(sum(REFUSALS.iter().filter_map(|&code| reading.errors.as_ref()?.get(code))))
+                .filter(|_| reading.errors.is_some()),
+            Self::ConfigSets => reading.calls_of("config|set").filter(|_| reading.calls_of("config") == Some(0)),
+            _ => Some(sum(reading
+                .calls
+                .as_ref()?
+                .iter()
+                .filter(|(command, _)| self.counts(command))
+                .map(|(_, calls)| calls))),
+        }
+    }
+
+    pub fn counts(self, command: &str) -> bool {
+        let effect = Effect::of(command);
+        match self {
+            Self::Removals(type_name) => effect.removes(type_name),
+            Self::Deletes => effect == Effect::Deletes,
+            Self::TtlCommands => effect == Effect::SetsTtl,
+            Self::Flushes => matches!(effect, Effect::FlushesAll | Effect::FlushesDb),
+            Self::FlushAlls => effect == Effect::FlushesAll,
+            Self::Swaps => effect == Effect::Swaps,
+            Self::Reloads => effect == Effect::Reloads,
+            Self::Writes => effect != Effect::None,
+            _ => false,
+        }
+    }
+}
+
+fn sum<'a>(counts: impl Iterator<Item = &'a u64>) -> u64 {
+    counts.fold(0, |sum, count| count.saturating_add(sum))
+}
+
+/// A span whose ends are themselves uncertain: it certainly holds `inner` and lies within `outer`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Interval {
+    pub outer: Span,
+    /// It may be empty, with its ends crossed.
+    pub inner: Span,
+}
+
+impl Interval {
+    pub fn between(start: Span, end: Span) -> Self {
+        Self { outer: Span::new(start.from.min(end.to), end.to), inner: Span::new(start.to, end.from) }
+    }
+
+    pub fn exactly(span: Span) -> Self {
+        Self { outer: span, inner: span }
+    }
+}
+
+/// How far a counter rose over an interval. Readings seldom fall on its ends, so this is a pair of bounds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rise {
+    /// Between readings inside the interval.
+    pub at_least: u64,
+    /// Between the readings around it, as far as there are any.
+    pub seen: u64,
+    /// The time that `seen` covers.
+    pub reach: Span,
+    /// Whether the readings enclose the interval with no restart or reset between them.
+    pub complete: bool,
+    /// The interval's share of `seen`, had the rate been even.
+    pub expected: f64,
+}
+
+impl Rise {
+    pub fn at_most(self) -> Option<u64> {
+        self.complete.then_some(self.seen)
+    }
+
+    /// The rise on two nodes, or in two runs, together.
+    #[must_use]
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            at_least: self.at_least.saturating_add(other.at_least),
+            seen: self.seen.saturating_add(other.seen),
+            reach: self.reach.hull(other.reach),
+            complete: self.complete && other.complete,
+            expected: self.expected + other.expected,
+        }
+    }
+
+    /// What two sources say of the same rise.
+    #[must_use]
+    pub fn narrowed(self, other: Self) -> Self {
+        let best = if (!other.complete, other.reach.ms()) < (!self.complete, self.reach.ms()) { other } else { self };
+        let at_least = self.at_least.max(other.at_least);
+        let expected = self.expected.max(other.expected).min(best.seen as f64).max(at_least as f64);
+        Self { at_least, seen: best.seen.max(at_least), expected, ..best }
+    }
+}

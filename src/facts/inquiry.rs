@@ -1,0 +1,68 @@
+//! The question with all that the user said, and the window that it comes to.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::{Moment, OriginKind, Question, Source, Span, Trace};
+
+const DEFAULT_WINDOW_MS: i64 = 3_600_000;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Inquiry {
+    pub question: Question,
+    /// The user's word that the key was written or seen then.
+    pub seen: Option<Span>,
+    pub intended_ttl: Option<IntendedTtl>,
+    /// The user's own events, for the timeline.
+    pub notes: Vec<(Span, String)>,
+    /// The options that reach the server, without a password.
+    pub connection: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum IntendedTtl {
+    None,
+    Ms(i64),
+}
+
+impl Inquiry {
+    pub fn new(question: Question) -> Self {
+        Self { question, seen: None, intended_ttl: None, notes: Vec::new(), connection: None }
+    }
+
+    /// Gives the window the ends that the user left open: from the earliest evidence or sighting that they gave,
+    /// else an hour back, up to the latest evidence.
+    pub fn close_window(&mut self, sources: &[Source], now: Moment) {
+        let dates = |wanted: fn(OriginKind) -> bool| {
+            sources
+                .iter()
+                .filter(move |source| wanted(source.origin.kind))
+                .flat_map(|source| &source.traces)
+                .flat_map(dates)
+        };
+        let window = &mut self.question.window;
+        let sighting = self.seen.map(|seen| seen.from);
+        if window.to.bounded().is_none() {
+            let latest = dates(|kind| kind == OriginKind::Live).max().or(dates(|_| true).max());
+            window.to = latest.filter(|&latest| latest >= window.from.max(sighting.unwrap_or_default())).unwrap_or(now);
+        }
+        if window.from.bounded().is_none() {
+            // Prometheus is read further back than the window, and the state folder was not given by the user.
+            let given = dates(|kind| !matches!(kind, OriginKind::Live | OriginKind::State | OriginKind::Prometheus));
+            let earliest = given.chain(sighting).min().filter(|&earliest| earliest.plus_ms(20) < window.to);
+            window.from = earliest.unwrap_or(window.to.plus_ms(-DEFAULT_WINDOW_MS));
+        }
+    }
+}
+
+fn dates(trace: &Trace) -> impl Iterator<Item = Moment> + '_ {
+    let spans = trace.looks.iter().map(|look| look.when).chain(trace.events.iter().map(|event| event.when));
+    let spans = spans.chain(trace.coverage.iter().map(|coverage| coverage.span));
+    // A span as wide as the world's time zones dates nothing, and an end alone is no beginning.
+    let dated = spans.filter(|span| span.from.bounded().is_some() && span.ms() < 12 * 3_600_000);
+    dated
+        .flat_map(|span| [span.from, span.to])
+        .chain(trace.readings.iter().map(|reading| reading.at))
+        .filter_map(Moment::bounded)
+}
