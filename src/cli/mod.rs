@@ -1,15 +1,32 @@
 //! Arguments, the clock, the terminal and the exit status. Each command has a file.
 
-pub mod connection;
+mod audit;
+mod connection;
+mod demo;
+mod diff;
+mod drill;
 mod engine;
+mod inquiry;
+mod output;
+mod playbook;
+mod progress;
+mod prometheus;
+mod report;
+mod reproduce;
+mod snapshot;
+mod state;
+mod subject;
 mod timeline;
+mod times;
 mod watch;
+mod why;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::evidence::Moment;
 use crate::phrase;
 
 #[derive(Parser)]
@@ -23,17 +40,36 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one, once")]
 enum Command {
+    Why(why::Args),
+    Snapshot(snapshot::Args),
+    Diff(diff::Args),
     Timeline(timeline::Args),
     Watch(watch::Args),
+    Reproduce(reproduce::Args),
+    Demo(demo::Args),
+    Drill(drill::Args),
     Engine(engine::Args),
+    Report(report::Args),
+    Audit(audit::Args),
+    Playbook(playbook::Args),
 }
 
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Why(args) => why::run(args),
+        Command::Snapshot(args) => snapshot::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Timeline(args) => timeline::run(args),
         Command::Watch(args) => watch::run(args),
+        Command::Reproduce(args) => reproduce::run(args),
+        Command::Demo(args) => demo::run(args),
+        Command::Drill(args) => drill::run(args),
         Command::Engine(args) => engine::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Audit(args) => audit::run(args),
+        Command::Playbook(args) => playbook::run(args),
     };
     outcome.unwrap_or_else(|error| {
         say(&format!("keycase: {error:#}"));
@@ -48,10 +84,14 @@ fn say(message: &str) {
 }
 
 /// Writes a report to standard output. A reader that has gone, as `head` does, is not an error.
-pub fn emit(report: &str) -> anyhow::Result<()> {
+fn emit(report: &str) -> anyhow::Result<()> {
     let mut out = io::stdout().lock();
     match out.write_all(report.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => anyhow::bail!("cannot write the report: {error}"),
         _ => Ok(()),
     }
+}
+
+fn now() -> Moment {
+    Moment(chrono::Utc::now().timestamp_millis())
 }

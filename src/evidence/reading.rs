@@ -128,9 +128,8 @@ impl Reading {
             self.calls.get_or_insert_default().extend(part("calls").map(|calls| (command.to_lowercase(), calls)));
         } else if let Some(code) = name.strip_prefix("errorstat_") {
             self.errors.get_or_insert_default().extend(part("count").map(|count| (code.to_owned(), count)));
-        } else if let (Some(db), Some(keys)) = (db, part("keys")) {
-            let (with_ttl, average_ttl_ms) = (part("expires").unwrap_or(0), part("avg_ttl").unwrap_or(0));
-            self.keyspace.get_or_insert_default().insert(db, DbSize { keys, with_ttl, average_ttl_ms });
+        } else if let Some((db, size)) = db.zip(DbSize::parse(value)) {
+            self.keyspace.get_or_insert_default().insert(db, size);
         } else if !name.ends_with("_human") {
             self.fields.insert(name.to_owned(), value.to_owned());
         }
@@ -183,11 +182,18 @@ impl Reading {
     }
 
     pub fn calls_of(&self, command: &str) -> Option<u64> {
-        Some(self.calls.as_ref()?.get(command).copied().unwrap_or(0))
+        match &self.calls {
+            Some(calls) => Some(calls.get(command).copied().unwrap_or(0)),
+            // A paste or an export may hold one line of the section.
+            None => Self::part(self.text(&format!("cmdstat_{command}"))?, "calls")?.parse().ok(),
+        }
     }
 
     pub fn db(&self, db: u32) -> Option<DbSize> {
-        Some(self.keyspace.as_ref()?.get(&db).copied().unwrap_or_default())
+        match &self.keyspace {
+            Some(keyspace) => Some(keyspace.get(&db).copied().unwrap_or_default()),
+            None => DbSize::parse(self.text(&format!("db{db}"))?),
+        }
     }
 
     /// Keys in all databases.
@@ -237,6 +243,17 @@ impl Reading {
         ]
         .into_iter()
         .find_map(|(field, flavour)| Version::parse(flavour, self.text(field)?))
+    }
+}
+
+impl DbSize {
+    fn parse(line: &str) -> Option<Self> {
+        let part = |name| Reading::part(line, name)?.parse().ok();
+        Some(Self {
+            keys: part("keys")?,
+            with_ttl: part("expires").unwrap_or(0),
+            average_ttl_ms: part("avg_ttl").unwrap_or(0),
+        })
     }
 }
 

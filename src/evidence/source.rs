@@ -33,7 +33,7 @@ pub struct Source {
 
 impl Source {
     pub fn new(kind: OriginKind, name: impl Into<String>, keys: &[Key]) -> Self {
-        let origin = Origin { kind, name: name.into(), bytes: None, sha256: None };
+        let origin = Origin { kind, name: name.into(), bytes: None, sha256: None, crc64: None };
         Self { origin, keys: keys.to_vec(), traces: Vec::new(), gaps: Vec::new() }
     }
 }
@@ -47,6 +47,9 @@ pub struct Origin {
     pub bytes: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
+    /// An RDB file's own checksum, verified. It stands in for `sha256`, which is too slow to take of a large file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crc64: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

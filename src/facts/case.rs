@@ -39,11 +39,9 @@ pub struct Disappearance {
 }
 
 /// One case for each key, or a single one for a question without keys.
-pub fn cases(scene: &Scene<'_>, inquiry: &Inquiry) -> Vec<Case> {
-    match inquiry.question.keys.as_slice() {
-        [] => vec![of_many(scene, inquiry)],
-        keys => keys.iter().map(|key| of_key(scene, inquiry, key)).collect(),
-    }
+pub fn cases<'a>(scene: &'a Scene<'_>, inquiry: &'a Inquiry) -> impl Iterator<Item = Case> + 'a {
+    let keys = &inquiry.question.keys;
+    keys.iter().map(|key| of_key(scene, inquiry, key)).chain(keys.is_empty().then(|| of_many(scene, inquiry)))
 }
 
 fn of_many(scene: &Scene<'_>, inquiry: &Inquiry) -> Case {
@@ -68,6 +66,15 @@ fn of_key(scene: &Scene<'_>, inquiry: &Inquiry, key: &Key) -> Case {
     record::fill(&mut sheet, &stretch, &life);
     whereabouts::fill(&mut sheet, &stretch, key, &life);
     sheet.set(Fact::WritesCovered, stretch.is_covered(stretch.span(), |sees| sees.writes, Counter::Writes));
+    // A key that was first missed after the window still went in it, if what would take it is dated there.
+    let window = inquiry.question.window;
+    let deadline = sheet.number(Fact::Deadline).map(|ms| Span::at(Moment(ms as i64)));
+    let restart = sheet.period(Fact::RestartWhen).filter(|_| sheet.holds(Fact::Restarted));
+    let dated = [deadline, restart, sheet.period(Fact::PromotionWhen), sheet.period(Fact::FlushWhen)];
+    sheet.set(
+        Fact::InWindow,
+        sheet.holds(Fact::InWindow) || dated.into_iter().flatten().any(|when| window.encloses(when)),
+    );
     sheet.set(Fact::Resurrected, is_resurrected(&stretch, &life));
 
     let before_the_last = |seen: &&super::scene::Observation<'_>| {
@@ -107,6 +114,12 @@ fn fill_common(sheet: &mut Sheet, stretch: &mut Stretch<'_, '_>) {
     let size = stretch.at_end(|reading| reading.db(db));
     sheet.set(Fact::ServerKeys, size.map(|size| size.keys));
     sheet.set(Fact::TtlShare, size.filter(|size| size.keys > 0).map(|size| size.with_ttl as f64 / size.keys as f64));
+
+    let fullest = stretch
+        .at_end(|reading| reading.keyspace.as_ref())
+        .and_then(|all| all.iter().max_by_key(|(_, size)| size.keys));
+    sheet
+        .set(Fact::FullerDb, fullest.filter(|_| size.is_some_and(|size| size.keys == 0)).map(|(&db, _)| u64::from(db)));
 
     failover::fill(sheet, stretch);
     restart::fill(sheet, stretch);

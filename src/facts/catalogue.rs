@@ -18,7 +18,15 @@ pub enum Kind {
     Time,
     Period,
     Text,
+    /// Text that is already quoted for a shell.
+    Words,
     Choice(&'static [&'static str]),
+}
+
+impl Kind {
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Count | Self::Share | Self::Ratio | Self::Bytes | Self::Duration | Self::Time)
+    }
 }
 
 #[derive(Debug)]

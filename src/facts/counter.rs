@@ -10,6 +10,8 @@ pub const REFUSALS: [&str; 4] = ["OOM", "READONLY", "NOREPLICAS", "MISCONF"];
 pub enum Counter {
     /// A field of INFO.
     Field(&'static str),
+    /// Calls of one command.
+    Calls(&'static str),
     FieldExpiries,
     /// Commands that can remove a key by name; of one type, or of any.
     Removals(Option<&'static str>),
@@ -36,6 +38,7 @@ impl Counter {
     pub fn read(self, reading: &Reading) -> Option<u64> {
         match self {
             Self::Field(name) => reading.number(name),
+            Self::Calls(command) => reading.calls_of(command),
             Self::FieldExpiries => (reading.number("expired_subkeys").or(reading.number("expired_fields"))).or(reading
                 .version()
                 .filter(|&version| !super::behaviour::Behaviour::of(version).expires_hash_fields)

@@ -123,6 +123,7 @@ crate::catalogue! {
         FlushWhen "flush.when" Period, "When the flush ran.", NOT_SEEN;
         FlushCommand "flush.command" Choice(&["FLUSHALL", "FLUSHDB"]), "Which it was.", NOT_SEEN;
         FlushHit "flush.hit" Flag, "It emptied the database asked about.", "nothing shows which database was flushed";
+        MovesSeen "moves.seen" Count, "MOVE calls between the readings around the stretch.", NO_COUNTERS;
         SwapsSeen "swaps.seen" Count, "SWAPDB calls between the readings around the stretch.", NO_COUNTERS;
         SwapsAtLeast "swaps.at_least" Count, "SWAPDB calls certainly in the stretch.", NO_COUNTERS;
         WritesAtMost "writes.at_most" Count, "The most write commands that the stretch can hold.", NOT_COVERED;
@@ -164,10 +165,11 @@ crate::catalogue! {
         Searched "search.done" Flag, "Other databases and names were searched.", ALWAYS;
         Scanned "search.scanned" Share, "The share of names that SCAN tried.", "no search was made";
         Survivor "survivor.node" Text, "Another node of the shard that still holds it.", NOT_SEEN;
-        SurvivorFile "survivor.file" Text, "An RDB file that still holds it, as a shell word.", NOT_SEEN;
-        DumpPath "server.dump_path" Text, "The server's RDB file, as a shell word.", "`dir` was not seen";
+        SurvivorFile "survivor.file" Words, "An RDB file that still holds it, as a shell word.", NOT_SEEN;
+        DumpPath "server.dump_path" Words, "The server's RDB file, as a shell word.", "`dir` was not seen";
         SavedSinceStart "server.saved_since_start" Flag, "This run has written its RDB file.", "no reading shows it";
         Primary "server.primary" Text, "The address of the node that owns the key.", "no address is known";
+        FullerDb "server.fuller_db" Count, "The fullest other database, when the one asked about is empty.", NOT_SEEN;
         ServerKeys "server.keys" Count, "Keys in the database at the end.", NO_SIZES;
         TtlShare "server.ttl_share" Share, "The share of them that have a TTL.", NO_SIZES;
         Unprotected "server.unprotected" Flag, "It needs no password, has protected mode off, and listens beyond loopback.", ALWAYS;
@@ -182,8 +184,8 @@ crate::catalogue! {
         FallByEviction "mass.by_eviction" Share, "Eviction's part in all that went.", NO_SIZES;
         FallByExpiry "mass.by_expiry" Share, "Expiry's part in all that went.", NO_SIZES;
 
-        Connect "command.connection" Text, "The options that reach this server, for suggested commands.", "keycase did not connect";
-        KeyWord "command.key" Text, "The key as arguments of a suggested command.", NO_KEY;
-        MatchWord "command.match" Text, "A glob for the key and its kin, as a shell word.", NO_KEY;
+        Connect "command.connection" Words, "The options that reach this server, for suggested commands.", "keycase did not connect";
+        KeyWord "command.key" Words, "The key as arguments of a suggested command.", NO_KEY;
+        MatchWord "command.match" Words, "A glob for the key and its kin, as a shell word.", NO_KEY;
     }
 }

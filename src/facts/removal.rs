@@ -14,6 +14,7 @@ use crate::phrase;
 pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     commands(sheet, stretch);
     flushes(sheet, stretch);
+    sheet.set(Fact::MovesSeen, stretch.rise(Counter::Calls("move")).map(|rise| rise.seen));
     sheet.set(Fact::WritesAtMost, stretch.rise(Counter::Writes).and_then(Rise::at_most));
     if let Some(rise) = stretch.rise(Counter::Refusals) {
         let codes = growth(stretch, rise.reach, |reading| reading.errors.as_ref());

@@ -105,13 +105,13 @@ fn describe(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, run: &Run<'_>) {
         .iter()
         .filter(|(_, event)| event.when.from <= run.start.to && event.when.to >= stretch.span().from)
         .map(|(_, event)| *event);
-    let ending = earlier.clone().filter_map(|event| match event.what {
+    let mut ending = earlier.clone().filter_map(|event| match event.what {
         Happening::Stopped { .. } => Some("an orderly stop"),
         Happening::Crashed { out_of_memory: true } => Some("being killed for lack of memory"),
         Happening::Crashed { .. } => Some("a crash"),
         _ => None,
     });
-    sheet.set(Fact::RestartEnd, ending.last());
+    sheet.set(Fact::RestartEnd, ending.next_back());
 
     let Some(seen) = stretch.seen else { return };
     let at_sighting = stretch.reading_at_sighting();

@@ -6,8 +6,10 @@ mod support;
 mod persistence;
 mod recorder;
 mod timing;
+mod triage;
 
-const BENCHMARKS: &[(&str, fn())] = &[("persistence", persistence::run), ("recorder", recorder::run)];
+const BENCHMARKS: &[(&str, fn())] =
+    &[("triage", triage::run), ("persistence", persistence::run), ("recorder", recorder::run)];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

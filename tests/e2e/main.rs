@@ -1,8 +1,12 @@
 //! Tests of the real binary against real servers. They share one executable to keep linking quick.
 
+mod audit;
+mod bundles;
 mod engine;
 mod link;
 mod persistence;
 mod recorder;
+mod reproduce;
 mod support;
 mod textual;
+mod triage;

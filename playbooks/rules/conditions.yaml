@@ -1,0 +1,58 @@
+# Conditions that several rules share. `not X` holds when X is known to be false; `unless X` also when it is unknown.
+format: 1
+conditions:
+  # It went, and it is not simply on another node or back from an older copy.
+  lost:
+    - key.gone
+    - unless key.resurrected
+    - unless: [key.migrated, key.present]
+  # No record names the cause.
+  unexplained:
+    - lost
+    - any: [not known record.kind, record.kind == unattributed]
+
+  due: [deadline.passed, unless expiries.at_most == 0, unless expiries.none_recorded]
+  not_due:
+    any: [not deadline.passed, expiries.at_most == 0, expiries.none_recorded]
+  # EXPIRE or its kin ran, unseen, while keys were expiring.
+  may_have_been_shortened:
+    - ttl_commands.seen > 0
+    - expiries.seen > 0
+    - unless deadline.current
+    - unless expiries.none_recorded
+  not_expired_first: unless deadline.order != after
+
+  eviction_remote:
+    any:
+      - evictions.at_most == 0
+      - evictions.none_recorded
+      - evictions.own
+      - not eviction.eligible
+      - record.eviction_writes_otherwise
+      - [not memory.limited, unless evictions.seen > 0]
+      - [evictions.seen == 0, memory.peak_share < 0.9]
+      - [removals.odds >= 10, eviction.chance_at_most < 0.02]
+
+  may_have_been_flushed:
+    - not known record.kind
+    - any: [[flushes.seen > 0, unless not flush.hit], swaps.seen > 0]
+  certainly_flushed: [sighting.exists, not known record.kind, flushes.at_least > 0, flush.hit]
+
+  survived_restart:
+    any:
+      - restart.aof_kept
+      - [restart.loaded == rdb, restart.file_has_key]
+      - [restart.loaded == rdb, restart.saved_since_sighting, unless not restart.file_has_key]
+      - [restart.loaded == rdb, not restart.unsaved_at_sighting]
+  restarted_after_sighting: [restart.happened, restart.after_sighting, not known record.kind]
+  certainly_restarted_empty: [restarted_after_sighting, restart.loaded == nothing]
+  # No restart or change of primary can have taken it.
+  dataset_steady:
+    any:
+      - known record.kind
+      - - any: [not restart.happened, survived_restart]
+        - any: [unless promotion.happened, promotion.kept_key]
+        - unless promotion.undated
+        - unless resync.foreign
+        - unless key.migrated
+  no_wipe_in_question: [dataset_steady, unless may_have_been_flushed]

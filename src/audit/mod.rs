@@ -1,0 +1,1 @@
+//! Will keys go missing here, and could we tell why?

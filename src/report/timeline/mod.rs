@@ -1,0 +1,1 @@
+//! Everything that the evidence says about a key and its servers, in order.

@@ -1,0 +1,151 @@
+//! The state folder: what earlier runs saw, kept because looking can destroy the evidence.
+//!
+//! Each file is a snapshot of one node. Its name holds its time and digests of what ties it to a server and of its
+//! keys, so that a run opens only the few files that bear on its question.
+
+use std::collections::BTreeSet;
+use std::fs::{self, DirBuilder};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+
+use crate::evidence::{Key, Moment, OriginKind, Question, Source, Trace};
+use crate::files::snapshot;
+
+const MOST_BYTES: u64 = 64 << 20;
+const MOST_FILES: usize = 2000;
+/// Of one node: the newest files that looked at the keys, and the newest of any kind.
+const NEWEST_WITH_KEYS: usize = 12;
+const NEWEST: usize = 2;
+
+pub struct StateFolder(pub PathBuf);
+
+struct Entry {
+    name: String,
+    at: Moment,
+    run: String,
+    ties: Vec<String>,
+    keys: u64,
+}
+
+impl StateFolder {
+    /// Earlier looks at the servers of a live look.
+    pub fn recall(&self, live: &Source, question: &Question) -> Vec<Source> {
+        let ours: BTreeSet<_> = live.traces.iter().flat_map(ties).collect();
+        let mut entries = self.entries();
+        entries.retain(|entry| entry.ties.iter().any(|tie| ours.contains(tie)));
+        entries.sort_by(|a, b| (&a.run, b.at).cmp(&(&b.run, a.at)));
+        let (wanted, window) = (key_bits(&question.keys), question.window);
+        let start = window.from.bounded().or(entries
+            .iter()
+            .map(|entry| entry.at)
+            .max()
+            .map(|newest| newest.plus_ms(-3_600_000)));
+
+        let mut chosen: Vec<&Entry> = Vec::new();
+        for run in entries.chunk_by(|a, b| a.run == b.run) {
+            let with_keys = || run.iter().filter(|entry| entry.keys & wanted != 0);
+            chosen.extend(run.iter().take(NEWEST).chain(with_keys().take(NEWEST_WITH_KEYS)));
+            for edge in start.into_iter().chain(window.to.bounded()) {
+                chosen.extend(
+                    run.iter()
+                        .find(|entry| entry.at <= edge)
+                        .into_iter()
+                        .chain(run.iter().rfind(|entry| entry.at >= edge)),
+                );
+                chosen.extend(
+                    with_keys()
+                        .find(|entry| entry.at <= edge)
+                        .into_iter()
+                        .chain(with_keys().rfind(|entry| entry.at >= edge)),
+                );
+            }
+        }
+        let names: BTreeSet<_> = chosen.into_iter().map(|entry| &entry.name).collect();
+        // Another run may be pruning, and a damaged file is only a lost memory.
+        let sources =
+            names.into_iter().filter_map(|name| snapshot::read(&self.0.join(name)).ok().map(|source| (name, source)));
+        let as_state = |(name, mut source): (&String, Source)| {
+            (source.origin.kind, source.origin.name) = (OriginKind::State, name.clone());
+            source
+        };
+        sources.map(as_state).collect()
+    }
+
+    pub fn keep(&self, live: &Source) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
+        for trace in &live.traces {
+            let (Some(reading), ties) = (trace.readings.last(), ties(trace)) else { continue };
+            if reading.run_id().is_none() {
+                continue;
+            }
+            let keys: Vec<Key> = trace.looks.iter().map(|look| look.key.clone()).collect();
+            let name = format!("{}-{:x}-{}.json", reading.at.0, key_bits(&keys), ties.join("-"));
+            let source =
+                Source { traces: vec![trace.clone()], ..Source::new(OriginKind::State, &live.origin.name, &[]) };
+            let mut json = Vec::new();
+            snapshot::write(&source, &mut json)?;
+            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+            file.write_all(&json)?;
+            file.persist(self.0.join(name))?;
+        }
+        self.prune();
+        Ok(())
+    }
+
+    fn prune(&self) {
+        let mut entries = self.entries();
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.at));
+        let mut bytes = 0;
+        for (newer, entry) in entries.iter().enumerate() {
+            let path = self.0.join(&entry.name);
+            bytes += path.metadata().map_or(0, |file| file.len());
+            if bytes > MOST_BYTES || newer >= MOST_FILES {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+
+    fn entries(&self) -> Vec<Entry> {
+        let entry = |name: String| {
+            let mut parts = name.strip_suffix(".json")?.split('-');
+            let (at, keys) = (Moment(parts.next()?.parse().ok()?), u64::from_str_radix(parts.next()?, 16).ok()?);
+            let ties: Vec<_> = parts.map(str::to_owned).collect();
+            Some(Entry { run: ties.first()?.clone(), at, keys, ties, name })
+        };
+        let names =
+            fs::read_dir(&self.0).into_iter().flatten().filter_map(|file| file.ok()?.file_name().into_string().ok());
+        names.filter_map(entry).collect()
+    }
+}
+
+/// Digests of the run id, first, and of all else by which a later run may know the node.
+fn ties(trace: &Trace) -> Vec<String> {
+    let Some(reading) = trace.readings.iter().rfind(|reading| !reading.settings.is_empty()).or(trace.readings.last())
+    else {
+        return trace
+            .identity
+            .run_ids
+            .iter()
+            .chain(&trace.identity.cluster_id)
+            .map(|id| format!("{:x}", digest(id.as_bytes())))
+            .collect();
+    };
+    let home = reading.setting("dir").zip(reading.text("tcp_port")).map(|(dir, port)| format!("{dir}:{port}"));
+    let ids = [
+        reading.run_id(),
+        home.as_deref(),
+        trace.identity.cluster_id.as_deref(),
+        reading.replication_id("master_replid"),
+        reading.replication_id("master_replid2"),
+    ];
+    ids.into_iter().flatten().map(|id| format!("{:x}", digest(id.as_bytes()))).collect()
+}
+
+fn key_bits(keys: &[Key]) -> u64 {
+    keys.iter().fold(0, |bits, key| bits | 1 << (digest(&key.0) % 64))
+}
+
+fn digest(bytes: &[u8]) -> u64 {
+    crc_fast::checksum(crc_fast::CrcAlgorithm::Crc32Iscsi, bytes)
+}

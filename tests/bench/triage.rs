@@ -1,0 +1,3 @@
+//! Live triage beside the manual runbook.
+
+pub fn run() {}
