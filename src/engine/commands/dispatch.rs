@@ -35,6 +35,11 @@ impl Session {
         Self { id, ..Self::default() }
     }
 
+    /// A made-up address, since the model has no network.
+    pub fn address(&self) -> String {
+        format!("10.0.1.1:{}", 40_000 + self.id % 20_000)
+    }
+
     pub fn in_transaction(&self) -> bool {
         self.transaction.is_some()
     }

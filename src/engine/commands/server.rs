@@ -2,7 +2,7 @@
 
 use super::Effect::Reads;
 use super::call::{Call, Outcome, SYNTAX, integer, wrong_arity};
-use super::{Command, command};
+use super::{Command, Session, command};
 use crate::engine::Word;
 use crate::engine::answer::Answer;
 use crate::engine::node::Counters;
@@ -17,6 +17,7 @@ pub(super) const COMMANDS: &[Command] = &[
     command("info", -1, Reads, info),
     command("command", -1, Reads, |_| Err("ERR the engine does not describe its commands".into())),
     command("client|id", 2, Reads, |call| Ok(Answer::Integer(call.session.id as i64))),
+    command("client|list", -2, Reads, list_clients),
     command("client|setname", 3, Reads, set_name),
     command("client|setinfo", 4, Reads, |_| Ok(Answer::OK)),
     command("config|get", -3, Reads, config_get),
@@ -69,7 +70,29 @@ fn info(call: &mut Call) -> Outcome {
     Ok(Answer::bulk(call.node.info(&call.words[1..])))
 }
 
+fn list_clients(call: &mut Call) -> Outcome {
+    let ids = match &call.words[2..] {
+        [] => Vec::new(),
+        [filter, ids @ ..] if filter.is("id") && !ids.is_empty() => ids.iter().map(integer).collect::<Outcome<_>>()?,
+        _ => return Err("ERR the engine's CLIENT LIST filters only by ID".into()),
+    };
+    let listed =
+        call.node.process.sessions.values().filter(|client| ids.is_empty() || ids.contains(&(client.id as i64)));
+    let line = |client: &Session| {
+        let Session { id, db, name, held_bytes, .. } = client;
+        format!(
+            "id={id} addr={} name={} db={db} omem={held_bytes} tot-mem={held_bytes}\n",
+            client.address(),
+            name.text()
+        )
+    };
+    Ok(Answer::bulk(listed.map(line).collect::<String>()))
+}
+
 fn set_name(call: &mut Call) -> Outcome {
+    if !call.words[2].bytes().iter().all(u8::is_ascii_graphic) {
+        return Err("ERR Client names cannot contain spaces, newlines or special characters.".into());
+    }
     call.session.name = call.words[2].clone();
     Ok(Answer::OK)
 }

@@ -30,7 +30,7 @@ pub fn note(node: &mut Node, session: &Session, name: &str, words: &[Word], cost
         Answer::Integer(node.now_ms() / 1000),
         Answer::Integer(cost_us as i64),
         Answer::words(words[..kept].iter().map(shortened).chain(more)),
-        Answer::bulk(format!("10.0.1.1:{}", 40_000 + session.id % 20_000)),
+        Answer::bulk(session.address()),
         Answer::Bulk(session.name.clone()),
     ]);
     node.process.slow_entries += 1;

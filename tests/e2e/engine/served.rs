@@ -5,6 +5,8 @@ use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use keycase::live::request::Verb;
+
 use crate::support::{Keycase, Outcome, newest_build, wait_until};
 
 struct Served {
@@ -67,11 +69,33 @@ fn a_subscriber_hears_a_key_expire_in_real_time_on_the_channels_that_are_on() {
 }
 
 #[test]
+fn keycase_proves_an_expiry_on_the_served_engine() {
+    let keycase = Keycase::new();
+    let served = Served::start(&keycase, "");
+    served.cli("DEBUG SET-ACTIVE-EXPIRE 0");
+    served.cli("SET cart:9 v PX 1");
+    wait_until("the deadline", || served.cli("KEYS *").is_empty());
+    let case = keycase.case(&format!("-p {} cart:9", served.port));
+    assert_eq!((&case["cause"], &case["confidence"]), (&"ttl".into(), &"proven".into()), "{case:#}");
+}
+
+#[test]
+fn it_knows_every_command_that_keycase_may_send_to_a_data_node() {
+    let served = Served::start(&Keycase::new(), "");
+    for words in Verb::ALL.iter().map(|verb| verb.words()).filter(|words| !words.starts_with("SENTINEL")) {
+        let mut answer = String::new();
+        served.raw(format!("{words}\r\nQUIT\r\n").as_bytes()).read_to_string(&mut answer).unwrap();
+        assert!(answer.ends_with("\r\n+OK\r\n") && !answer.contains("unknown command"), "{words}: {answer}");
+    }
+}
+
+#[test]
 fn a_client_that_does_not_read_its_replies_evicts_keys() {
-    let served = Served::start(&Keycase::new(), "--set maxmemory=4mb --set maxmemory-policy=allkeys-lru");
+    let served = Served::start(&Keycase::new(), "--set maxmemory=24mb --set maxmemory-policy=allkeys-lru");
     served.cli(&format!("SET page {}", "x".repeat(100_000)));
-    let _stalled = served.raw("GET page\r\n".repeat(300).as_bytes());
+    let _stalled = served.raw("GET page\r\n".repeat(600).as_bytes());
     wait_until("the eviction", || served.cli("DBSIZE") == "0");
+    assert!(served.cli("CLIENT LIST").lines().any(|client| !client.contains("omem=0 ")));
 }
 
 #[test]
