@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::hits::Hit;
+use super::hits::{Findings, Hit};
 use crate::evidence::{Coverage, Key, Moment, Question, Reading, Role, Span};
 use crate::files::glob;
 use crate::recorder::flags::{self, Flags};
@@ -12,6 +12,8 @@ use crate::recorder::store::sample::{HASHES_WITH_FIELD_TTL, Sample, Turn, expire
 
 /// A primary without replicas cannot be made a replica, load another's data and then lose a key from it this soon.
 const LONE_PRIMARY_MS: i64 = 3000;
+const TRACK_STRETCHES: usize = 500;
+const MOST_BLINDED_APART: usize = 16;
 
 #[derive(Default)]
 pub struct Chronicle {
@@ -28,31 +30,34 @@ pub struct Chronicle {
 }
 
 impl Chronicle {
-    /// Adds the next segment.
-    pub fn add(&mut self, mut outline: Outline, mut hits: Vec<Hit>, notes: Vec<Note>, question: &Question) {
-        let mut hiding_patterns = Vec::new();
-        if let Some(pattern) = &outline.node.pattern {
-            let missed: Vec<_> =
-                question.keys.iter().filter(|key| !glob::matches(&pattern.0, &key.0)).cloned().collect();
-            let misses_the_crowd = question.keys.is_empty() && question.pattern.as_ref() != Some(pattern);
-            if (misses_the_crowd || !missed.is_empty())
-                && outline.span().is_some_and(|span| span.overlaps(question.window))
-            {
-                hiding_patterns.push(pattern.clone());
-            }
-            outline.coverage.retain(|_| !misses_the_crowd);
-            outline.coverage.iter_mut().for_each(|coverage| coverage.blind_to.clone_from(&missed));
-            // The event that follows a rename may be of another rename, whose source did not match.
-            hits.iter_mut().filter(|hit| hit.event == "rename_from").for_each(|hit| hit.destination = None);
-        }
-        let mut deadlines = Vec::new();
+    /// Adds what was found of the keys to a track's outline, and takes back the coverage that does not hold for them.
+    pub fn complete(&mut self, Findings { hits, cut, notes }: Findings, question: &Question) {
+        (self.hits, self.unread_before) = (hits, cut);
         for note in notes {
             match note {
-                Note::Event(event) => outline.events.push(event),
-                deadline => deadlines.push(deadline),
+                Note::Event(event) => self.outline.events.push(event),
+                deadline => self.deadlines.push(deadline),
             }
         }
-        self.append(Self { outline, hits, deadlines, hiding_patterns, ..Self::default() });
+        self.thin(question, TRACK_STRETCHES);
+        if let Some(pattern) = self.outline.node.pattern.clone() {
+            let missed: Vec<_> =
+                question.keys.iter().filter(|key| !glob::matches(&pattern.0, &key.0)).cloned().collect();
+            let misses_the_crowd = question.keys.is_empty() && question.pattern.as_ref() != Some(&pattern);
+            if (misses_the_crowd || !missed.is_empty()) && self.bears_on(question) {
+                self.hiding_patterns.push(pattern);
+            }
+            self.outline.coverage.retain(|_| !misses_the_crowd);
+            self.blind_together(&missed, Span::UNBOUNDED);
+            // The event that follows a rename may be of another rename, whose source did not match.
+            self.hits.iter_mut().filter(|hit| hit.event == "rename_from").for_each(|hit| hit.destination = None);
+        }
+        let unread = self.unread_before.iter().map(|(key, moment)| (key.clone(), Span::new(Moment::EARLIEST, *moment)));
+        self.blind(unread.collect());
+    }
+
+    pub fn thin(&mut self, question: &Question, stretches: usize) {
+        self.outline.thin(self.hits.iter().map(|hit| hit.when).chain([question.window]), stretches);
     }
 
     pub fn append(&mut self, later: Self) {
@@ -91,22 +96,25 @@ impl Chronicle {
             || self.outline.span().is_some_and(|span| span.overlaps(question.window))
     }
 
-    /// Takes back the coverage of keys for the time in which their events were not read.
-    pub fn hide_unread(&mut self) {
-        for (key, moment) in self.unread_before.clone() {
-            self.blind(&key, Span::new(Moment::EARLIEST, moment));
+    /// Takes back the coverage of each key for its span; of many keys, for one span that holds them all.
+    pub fn blind(&mut self, spans: Vec<(Key, Span)>) {
+        for group in spans.chunks(if spans.len() > MOST_BLINDED_APART { spans.len() } else { 1 }) {
+            let during = group.iter().fold(group[0].1, |all, (_, span)| all.hull(*span));
+            self.blind_together(&group.iter().map(|(key, _)| key.clone()).collect::<Vec<_>>(), during);
         }
     }
 
-    pub fn blind(&mut self, key: &Key, during: Span) {
+    fn blind_together(&mut self, keys: &[Key], during: Span) {
         for whole in std::mem::take(&mut self.outline.coverage) {
-            let Some(inside) = whole.span.intersection(during).filter(|_| !whole.blind_to.contains(key)) else {
+            let Some(inside) = whole.span.intersection(during) else {
                 self.outline.coverage.push(whole);
                 continue;
             };
-            let mut blind = Coverage { span: inside, ..whole.clone() };
-            blind.blind_to.push(key.clone());
             let part = |from, to| Coverage { span: Span::new(from, to), ..whole.clone() };
+            let mut blind = part(inside.from, inside.to);
+            blind.blind_to.extend_from_slice(keys);
+            blind.blind_to.sort();
+            blind.blind_to.dedup();
             let parts = [part(whole.span.from, inside.from), blind, part(inside.to, whole.span.to)];
             self.outline.coverage.extend(parts.into_iter().filter(|part| part.span.ms() > 0));
         }
@@ -116,7 +124,7 @@ impl Chronicle {
     pub fn saw_all_between(&self, key: &Key, earlier: Span, later: Span) -> bool {
         let Outline { coverage, gaps, .. } = &self.outline;
         let mut reached = earlier.to;
-        let whole = |part: &&Coverage| flags::unseen(part.sees).is_none() && !part.blind_to.contains(key);
+        let whole = |part: &&Coverage| flags::unseen(part.sees).is_none() && part.blind_to.binary_search(key).is_err();
         for part in coverage.iter().filter(whole) {
             reached = if part.span.contains(reached) { part.span.to } else { reached };
         }

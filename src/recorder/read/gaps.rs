@@ -33,7 +33,8 @@ pub fn describe(chronicle: &Chronicle, question: &Question, now: Moment) -> (Vec
     for pattern in &chronicle.hiding_patterns {
         sentences.push(format!("{subject} holds only keys that match {pattern}."));
     }
-    for (key, moment) in chronicle.unread_before.iter().filter(|(_, moment)| window.contains(*moment)) {
+    for (key, moment) in chronicle.unread_before.iter().filter(|(_, moment)| window.contains(*moment)).take(MOST_LISTED)
+    {
         sentences.push(format!("{subject} has so many events for {key} that none before {} was read.", time(*moment)));
     }
     let (Some(first), Some(last)) = (outline.coverage.first(), outline.coverage.last()) else {

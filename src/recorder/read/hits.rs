@@ -1,15 +1,19 @@
-//! Finds the asked keys' events in a segment's records.
+//! Finds the asked keys' events in a segment's records, and thins those of a hot key.
 
 use foldhash::{HashMap, HashSet};
 
-use crate::evidence::{Key, Span};
+use crate::evidence::{Key, Moment, Span};
 use crate::recorder::meaning;
-use crate::recorder::store::batch::{Batch, Entry};
+use crate::recorder::store::batch::{Batch, Entry, Kind};
 use crate::recorder::store::note::Note;
 use crate::recorder::store::records::{Record, Records};
 
-/// A key with more events than this in a segment has its repeated writes left out.
-const HOT: usize = 64;
+/// A key's latest events are all kept; before this many, repeated writes are left out.
+const KEPT_WHOLE: usize = 48;
+const MOST_EVENTS: usize = 600;
+/// Enough from before the window to tell a key's type and its deadline.
+const MOST_EARLIER_EVENTS: usize = 16;
+pub const MOST_NOTES: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Hit {
@@ -35,6 +39,14 @@ fn is_turning(event: &str) -> bool {
     meaning::tells_of_removal(event) || meaning::brings_a_key(event).is_some()
 }
 
+#[derive(Default)]
+pub struct Findings {
+    pub hits: Vec<Hit>,
+    /// Keys whose events before a moment were left out.
+    pub cut: Vec<(Key, Moment)>,
+    pub notes: Vec<Note>,
+}
+
 /// An event with its neighbours in the stream.
 #[derive(Clone, Copy)]
 struct Found<'a> {
@@ -44,23 +56,19 @@ struct Found<'a> {
     after: Option<Entry<'a>>,
 }
 
-/// The events of the keys in order, at most about `most` of the latest for each key and those keys that had more,
-/// and the notes about them.
-pub fn find(records: &Records, keys: &[Key], window: Span, most: usize) -> (Vec<Hit>, Vec<Key>, Vec<Note>) {
+pub fn find(records: &Records, keys: &[Key], window: Span) -> Findings {
     let wanted: HashSet<&[u8]> = keys.iter().map(|key| &key.0[..]).collect();
     let is_wanted = |name: &[u8]| if let [only] = keys { only.0 == name } else { wanted.contains(name) };
     let (mut batches, mut notes) = (Vec::new(), Vec::new());
     for record in records.iter() {
         match record {
             Record::Batch(bytes) => batches.extend(Batch::parse(bytes)),
-            Record::KeyNote(json) if let Ok(note) = serde_json::from_slice::<Note>(json) => {
-                notes.extend(note.key().is_some_and(|key| is_wanted(&key.0)).then_some(note));
-            }
+            Record::KeyNote { key, json } if is_wanted(key) => notes.push(json),
             _ => {}
         }
     }
     let mut found: Vec<Found> = Vec::new();
-    for batch in &batches {
+    for batch in batches.iter().filter(|batch| batch.span().from <= window.to) {
         let (mut before, mut entries) = (None, batch.entries().peekable());
         while let Some(entry) = entries.next() {
             if is_wanted(entry.key) {
@@ -69,50 +77,83 @@ pub fn find(records: &Records, keys: &[Key], window: Span, most: usize) -> (Vec<
             before = Some(entry);
         }
     }
-    let mut lives: HashMap<&[u8], Life> = HashMap::default();
-    let mut hits: Vec<_> = found
-        .iter()
-        .rev()
-        .filter(|found| lives.entry(found.entry.key).or_default().keeps(found, window, most))
-        .map(Found::hit)
-        .collect();
-    hits.reverse();
-    let cut = lives.into_iter().filter(|(_, life)| life.cut).map(|(key, _)| key.into()).collect();
-    (hits, cut, notes)
+    let described =
+        found.iter().map(|Found { batch, entry, .. }| (entry.key, batch.kind(*entry), batch.when(entry.index)));
+    let (kept, cut) = choose(described, window);
+    let latest_notes = notes[notes.len().saturating_sub(MOST_NOTES * keys.len())..].iter();
+    Findings {
+        hits: found.iter().zip(kept).filter(|(_, kept)| *kept).map(|(found, _)| found.hit()).collect(),
+        cut,
+        notes: latest_notes.filter_map(|json| serde_json::from_slice(json).ok()).collect(),
+    }
+}
+
+/// Thins the events of several segments as those of one are. Gives the keys that were cut short.
+pub fn thin(hits: &mut Vec<Hit>, window: Span) -> Vec<(Key, Moment)> {
+    let (kept, cut) =
+        choose(hits.iter().map(|hit| (&hit.key.0[..], Kind { db: hit.db, name: &hit.event }, hit.when)), window);
+    let mut kept = kept.into_iter();
+    hits.retain(|_| kept.next() == Some(true));
+    cut
 }
 
 /// One key's events, seen from the latest back.
 #[derive(Default)]
 struct Life<'a> {
     kept: usize,
-    cut: bool,
-    /// The kinds of write that were kept since the last turning event or edge of the window.
-    written: Vec<(u32, &'a str)>,
-    before_window: bool,
+    kept_before_window: usize,
+    latest: Moment,
+    earliest_kept: Moment,
+    is_cut: bool,
+    /// The kinds of write that were kept in this stretch, and when it ends.
+    written: Vec<Kind<'a>>,
+    stretch_end: Moment,
+    /// The event seen last, if it was left out.
+    passed_over: Option<usize>,
 }
 
-impl<'a> Life<'a> {
-    /// Of a hot key's writes between two removals, the last of each kind tells its type and its TTL.
-    fn keeps(&mut self, found: &Found<'a>, window: Span, most: usize) -> bool {
-        let (kind, when) = (found.batch.kind(found.entry), found.batch.when(found.entry.index));
-        if when.from > window.to {
-            return false;
+/// Which events to keep. Of a hot key's writes it keeps the first after each removal, and the last of each kind in
+/// stretches that lengthen with age, since those tell that it existed, its type and its TTL.
+fn choose<'a>(
+    events: impl DoubleEndedIterator<Item = (&'a [u8], Kind<'a>, Span)> + ExactSizeIterator,
+    window: Span,
+) -> (Vec<bool>, Vec<(Key, Moment)>) {
+    let mut kept = vec![false; events.len()];
+    let mut lives: HashMap<&[u8], Life> = HashMap::default();
+    for (index, (key, kind, when)) in events.enumerate().rev() {
+        let life = lives.entry(key).or_insert_with(|| Life { latest: when.to, ..Life::default() });
+        life.is_cut |= life.kept >= MOST_EVENTS || life.kept_before_window >= MOST_EARLIER_EVENTS;
+        if life.is_cut {
+            continue;
         }
-        let crossed = std::mem::replace(&mut self.before_window, when.to < window.from) != self.before_window;
-        if is_turning(kind.name) || crossed {
-            self.written.clear();
+        let is_before_window = when.to < window.from;
+        let ends_a_run = is_turning(kind.name) || (is_before_window && life.kept_before_window == 0);
+        if let Some(first_of_run) = life.passed_over.take().filter(|_| ends_a_run) {
+            kept[first_of_run] = true;
         }
-        let repeated = self.written.contains(&(kind.db, kind.name));
-        if repeated && self.kept >= HOT {
-            return false;
+        // Before the window, only the last of each kind matters.
+        if ends_a_run || (!is_before_window && when.to.ms_since(life.stretch_end) < -life.latest.ms_since(when.to) / 4)
+        {
+            life.written.clear();
         }
-        if !repeated {
-            self.written.push((kind.db, kind.name));
+        let is_repeated = life.written.contains(&kind);
+        if is_repeated && (life.kept >= KEPT_WHOLE || is_before_window) {
+            life.passed_over = Some(index);
+            continue;
         }
-        self.cut |= self.kept >= most;
-        self.kept += 1;
-        !self.cut
+        if life.written.is_empty() {
+            life.stretch_end = when.to;
+        }
+        life.written.extend((!is_repeated).then_some(kind));
+        (kept[index], life.earliest_kept) = (true, when.to);
+        life.kept += 1;
+        life.kept_before_window += usize::from(is_before_window);
     }
+    lives.values().filter_map(|life| life.passed_over).for_each(|first| kept[first] = true);
+    let mut cut: Vec<_> =
+        lives.iter().filter(|(_, life)| life.is_cut).map(|(&key, life)| (key.into(), life.earliest_kept)).collect();
+    cut.sort();
+    (kept, cut)
 }
 
 impl Found<'_> {

@@ -50,8 +50,7 @@ pub fn read(path: &Path, question: &Question, now: Moment) -> Result<Source> {
         let (sentences, remarks) = gaps::describe(&chronicle, question, now);
         source.gaps.extend(sentences);
         story::mind_silent_field_expiry(&mut chronicle);
-        let marks: Vec<_> = chronicle.hits.iter().map(|hit| hit.when).chain([question.window]).collect();
-        chronicle.outline.thin(marks, STRETCHES);
+        chronicle.thin(question, STRETCHES);
         let others = chronicle.outline.events.drain(..).chain(remarks).collect();
         source.traces.push(Trace { events: interleave(events, others), ..trace(chronicle, question) });
     }

@@ -1,6 +1,6 @@
 //! Chooses which of a track's segments to open, and how deeply, and reads them on all cores.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::num::NonZero;
@@ -8,23 +8,18 @@ use std::path::Path;
 use std::thread;
 
 use super::chronicle::Chronicle;
-use super::hits::{self, Hit};
+use super::hits::{self, Findings};
 use crate::evidence::{Key, Moment, Question, Span};
 use crate::files::glob;
 use crate::live;
 use crate::recorder::store::batch::Batch;
 use crate::recorder::store::folder::SegmentName;
-use crate::recorder::store::note::Note;
+
 use crate::recorder::store::outline::Outline;
 use crate::recorder::store::records::{Ending, Record, Records};
 use crate::recorder::store::segment::Segment;
 use crate::recorder::store::tally::{self, Tally};
 
-/// The search back for a key stops after this many removals and overwrites,
-const MOST_TURNING_EVENTS: usize = 200;
-/// or this many events from before the window, which is enough to tell its type and its deadline.
-const MOST_EARLIER_EVENTS: usize = 16;
-const MOST_EVENTS_A_SEGMENT: usize = 600;
 const SEGMENTS_A_ROUND: usize = 32;
 const STRETCHES_A_SEGMENT: usize = 50;
 const TALLY_MS: i64 = 1000;
@@ -39,55 +34,20 @@ struct Piece {
     outline: Option<Outline>,
     /// Counted from the events themselves, in place of the digest's.
     tallies: Option<Vec<Tally>>,
-    hits: Vec<Hit>,
-    /// Keys whose earlier events in it were left out.
-    cut: Vec<Key>,
-    notes: Vec<Note>,
-}
-
-/// How much of a key's past has been found.
-#[derive(Clone, Copy, Default)]
-struct Progress {
-    events: usize,
-    turning: usize,
-    earlier: usize,
-    reaches: Moment,
+    findings: Findings,
 }
 
 /// Reads one track; `None` if nothing of it is left.
 pub fn track(folder: &Path, names: &[SegmentName], question: &Question) -> io::Result<Option<Chronicle>> {
     let window = question.window;
-    let mut chronicle = Chronicle { runs: vec![names[0].track.run], ..Chronicle::default() };
-    let mut sought: BTreeMap<Key, Progress> =
-        question.keys.iter().map(|key| (key.clone(), Progress::default())).collect();
-    let mut pieces: Vec<Piece> = Vec::with_capacity(names.len());
-    for round in names.rchunks(SEGMENTS_A_ROUND) {
-        let keys: Vec<_> = sought.keys().cloned().collect();
-        let any_unseen = sought.values().any(|progress| progress.events == 0);
-        let read = on_all_cores(round, |name| {
-            open(folder, *name)?.map_or(Ok(Piece::default()), |segment| examine(&segment, &keys, question, any_unseen))
-        })?;
-        for mut piece in read.into_iter().rev() {
-            piece.hits.retain(|hit| sought.contains_key(&hit.key));
-            for hit in piece.hits.iter().rev() {
-                sought.entry(hit.key.clone()).or_default().count(hit, window);
-            }
-            let enough = sought.extract_if(.., |key, progress| {
-                progress.turning >= MOST_TURNING_EVENTS
-                    || progress.earlier >= MOST_EARLIER_EVENTS
-                    || piece.cut.contains(key)
-            });
-            chronicle.unread_before.extend(enough.map(|(key, progress)| (key, progress.reaches)));
-            pieces.push(piece);
-        }
-    }
-    pieces.reverse();
+    let (mut pieces, findings) = search_back(folder, names, question)?;
 
     // One more segment on each side holds the readings around the window's ends.
+    let start = findings.hits.iter().map(|hit| hit.when.from).fold(window.from, Moment::min);
     let last = pieces.iter().rposition(|piece| piece.span.is_some_and(|span| span.from <= window.to));
     let last = (last.map_or(0, |last| last + 1)).min(pieces.len() - 1);
-    let matters = |piece: &Piece| !piece.hits.is_empty() || piece.span.is_some_and(|span| span.to >= window.from);
-    let first = pieces.iter().position(matters).unwrap_or(pieces.len()).saturating_sub(1).min(last);
+    let first = pieces.iter().position(|piece| piece.span.is_some_and(|span| span.to >= start));
+    let first = first.unwrap_or(pieces.len()).saturating_sub(1).min(last);
     let lacking: Vec<_> = (first..=last).filter(|&index| pieces[index].outline.is_none()).collect();
     let digests =
         on_all_cores(&lacking, |&index| open(folder, names[index])?.map(|segment| digest(&segment)).transpose())?;
@@ -98,6 +58,7 @@ pub fn track(folder: &Path, names: &[SegmentName], question: &Question) -> io::R
         piece.outline = digest.map(|(outline, _)| outline);
     }
 
+    let mut chronicle = Chronicle { runs: vec![names[0].track.run], ..Chronicle::default() };
     for index in first..=last {
         let follows_whole = index > 0 && pieces[index - 1].whole && names[index - 1].number + 1 == names[index].number;
         let piece = &mut pieces[index];
@@ -113,20 +74,40 @@ pub fn track(folder: &Path, names: &[SegmentName], question: &Question) -> io::R
             outline.coverage.iter_mut().for_each(|coverage| coverage.span.from = coverage.span.from.max(start));
         }
         outline.tallies = piece.tallies.take().unwrap_or(outline.tallies);
-        outline.tallies.retain(|tally| tally.span.overlaps(window));
-        chronicle.add(outline, std::mem::take(&mut piece.hits), std::mem::take(&mut piece.notes), question);
+        outline.tallies.retain(|tally| question.keys.is_empty() && tally.span.overlaps(window));
+        chronicle.append(Chronicle { outline, ..Chronicle::default() });
     }
-    chronicle.hide_unread();
+    chronicle.complete(findings, question);
     Ok((!chronicle.outline.node.address.is_empty() || !chronicle.damaged.is_empty()).then_some(chronicle))
 }
 
-impl Progress {
-    fn count(&mut self, hit: &Hit, window: Span) {
-        self.events += 1;
-        self.turning += usize::from(hit.is_turning());
-        self.earlier += usize::from(hit.when.to < window.from);
-        self.reaches = hit.when.to;
+/// Goes through the segments from the latest back, looking for each key until it has enough of its events.
+fn search_back(folder: &Path, names: &[SegmentName], question: &Question) -> io::Result<(Vec<Piece>, Findings)> {
+    let (mut pieces, mut all) = (Vec::with_capacity(names.len()), Findings::default());
+    let mut cut: BTreeMap<Key, Moment> = BTreeMap::new();
+    for round in names.rchunks(SEGMENTS_A_ROUND) {
+        let sought: Vec<_> = question.keys.iter().filter(|key| !cut.contains_key(*key)).cloned().collect();
+        let seen: BTreeSet<_> = all.hits.iter().map(|hit| &hit.key).collect();
+        let read = on_all_cores(round, |name| {
+            open(folder, *name)?.map_or(Ok(Piece::default()), |segment| examine(&segment, &sought, &seen, question))
+        })?;
+        let mut hits = Vec::new();
+        for mut piece in read.into_iter().rev() {
+            let found = std::mem::take(&mut piece.findings);
+            hits.extend(found.hits.into_iter().rev().filter(|hit| !cut.contains_key(&hit.key)));
+            found.cut.into_iter().for_each(|(key, moment)| _ = cut.entry(key).or_insert(moment));
+            let room = (2 * hits::MOST_NOTES * question.keys.len()).saturating_sub(all.notes.len());
+            all.notes.extend(found.notes.into_iter().rev().take(room));
+            pieces.push(piece);
+        }
+        if !hits.is_empty() {
+            all.hits.splice(..0, hits.into_iter().rev());
+            cut.extend(hits::thin(&mut all.hits, question.window));
+        }
     }
+    pieces.reverse();
+    all.notes.reverse();
+    Ok((pieces, Findings { cut: cut.into_iter().collect(), ..all }))
 }
 
 /// `None` if retention has just deleted it.
@@ -137,7 +118,7 @@ fn open(folder: &Path, name: SegmentName) -> io::Result<Option<Segment>> {
     }
 }
 
-fn examine(segment: &Segment, keys: &[Key], question: &Question, any_unseen: bool) -> io::Result<Piece> {
+fn examine(segment: &Segment, keys: &[Key], seen: &BTreeSet<&Key>, question: &Question) -> io::Result<Piece> {
     let (window, span, keyless) = (question.window, segment.span(), question.keys.is_empty());
     let mut piece = Piece { span, whole: span.is_some(), ..Piece::default() };
     let on_an_edge = span.is_none_or(|span| span.overlaps(window) && !window.encloses(span));
@@ -154,14 +135,16 @@ fn examine(segment: &Segment, keys: &[Key], question: &Question, any_unseen: boo
     let records = segment.records()?;
     (piece.whole, piece.damaged) = (records.ending == Ending::Whole, records.ending == Ending::Damaged);
     if may_hold {
-        (piece.hits, piece.cut, piece.notes) = hits::find(&records, keys, window, MOST_EVENTS_A_SEGMENT);
+        piece.findings = hits::find(&records, keys, window);
     }
     if to_count {
         piece.tallies = Some(count(&records, question));
     }
-    if on_an_edge || to_count || !piece.whole || piece.hits.iter().any(|hit| any_unseen || hit.is_turning()) {
+    // A key's removals and its last events need the readings next to them; for older writes the digest's will do.
+    let needs_readings = piece.findings.hits.iter().any(|hit| hit.is_turning() || !seen.contains(&hit.key));
+    if on_an_edge || to_count || !piece.whole || needs_readings {
         let mut outline = Outline::of(&records);
-        let hits = piece.hits.iter().map(|hit| hit.when);
+        let hits = piece.findings.hits.iter().map(|hit| hit.when);
         piece.span = span.or_else(|| hits.clone().chain(outline.span()).reduce(Span::hull));
         outline.thin(hits.chain([window]), STRETCHES_A_SEGMENT);
         piece.outline = Some(outline);

@@ -7,6 +7,7 @@ use super::hits::Hit;
 use crate::evidence::{Change, Event, Happening, Key, Moment, Removal, Span, Ttl};
 use crate::recorder::meaning::{self, Around, Before};
 use crate::recorder::store::note::Note;
+use crate::recorder::store::sample::Sample;
 
 /// How far apart two nodes may date the halves of one migration.
 const MIGRATION_MS: i64 = 2000;
@@ -123,13 +124,12 @@ pub fn mind_silent_field_expiry(chronicle: &mut Chronicle) {
             _ => {}
         }
     }
-    for ((key, _), since) in since {
-        let rise =
-            chronicle.outline.samples.windows(2).find(|pair| {
-                pair[1].at >= since && pair[0].number("expired_subkeys") != pair[1].number("expired_subkeys")
-            });
-        if let Some(from) = rise.map(|pair| pair[0].at) {
-            chronicle.blind(&key, Span::new(from, Moment::LATEST));
-        }
-    }
+    let expired = |sample: &Sample| sample.number("expired_subkeys");
+    let rises: Vec<_> =
+        chronicle.outline.samples.windows(2).filter(|pair| expired(&pair[0]) != expired(&pair[1])).collect();
+    let doubted = since.into_iter().filter_map(|((key, _), since)| {
+        let rise = rises.get(rises.partition_point(|pair| pair[1].at < since))?;
+        Some((key, Span::new(rise[0].at, Moment::LATEST)))
+    });
+    chronicle.blind(doubted.collect());
 }

@@ -211,6 +211,16 @@ fn a_hot_key_gives_few_events_and_keeps_its_rare_removal() {
 }
 
 #[test]
+fn a_key_that_is_hot_in_many_segments_gives_few_events_and_keeps_its_first() {
+    let mut studio = Studio::new(1 << 30, PRIMARY);
+    let filler = format!("set {}", "x".repeat(1 << 20));
+    (0..80).for_each(|_| studio.second(&[vec!["set k"; 100], vec![&filler]].concat(), PRIMARY, Turn::None));
+    let events = &studio.ask(&["k"], None, Span::UNBOUNDED).traces[0].events;
+    assert!(studio.paths().len() > 32 && events.len() < 100, "{}", events.len());
+    assert_eq!(events[0].when.from, START.plus_ms(100));
+}
+
+#[test]
 fn a_key_with_more_removals_than_are_read_is_not_covered_before_them() {
     let mut studio = Studio::new(1 << 30, PRIMARY);
     (0..20).for_each(|_| studio.second(&["set k", "expired k"].repeat(100), PRIMARY, Turn::None));

@@ -34,7 +34,7 @@ impl Outline {
                     None => break,
                 },
                 Record::Note(json) => serde_json::from_slice(json).into_iter().for_each(|note| outline.absorb(note)),
-                Record::KeyNote(_) | Record::Batch(_) => {}
+                Record::KeyNote { .. } | Record::Batch(_) => {}
             }
         }
         outline

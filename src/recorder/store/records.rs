@@ -32,7 +32,10 @@ impl Encoder {
     }
 
     pub fn note(&mut self, note: &Note) -> io::Result<()> {
-        self.put(if note.key().is_some() { KEY_NOTE } else { NOTE }, &serde_json::to_vec(note)?)
+        let mut payload = Vec::new();
+        note.key().into_iter().for_each(|key| varint::put_bytes(&mut payload, &key.0));
+        serde_json::to_writer(&mut payload, note)?;
+        self.put(if note.key().is_some() { KEY_NOTE } else { NOTE }, &payload)
     }
 
     pub fn sample(&mut self, sample: &Sample) -> io::Result<()> {
@@ -67,8 +70,11 @@ impl Encoder {
 
 pub enum Record<'a> {
     Note(&'a [u8]),
-    /// A note about one key.
-    KeyNote(&'a [u8]),
+    /// A note about one key, which comes first so that a search parses no other key's notes.
+    KeyNote {
+        key: &'a [u8],
+        json: &'a [u8],
+    },
     Sample(&'a [u8]),
     Batch(&'a [u8]),
 }
@@ -121,7 +127,10 @@ impl Records {
         let mut input = Cursor(&self.raw);
         std::iter::from_fn(move || match (input.byte()?, input.bytes()?) {
             (NOTE, bytes) => Some(Record::Note(bytes)),
-            (KEY_NOTE, bytes) => Some(Record::KeyNote(bytes)),
+            (KEY_NOTE, bytes) => {
+                let mut payload = Cursor(bytes);
+                Some(Record::KeyNote { key: payload.bytes()?, json: payload.0 })
+            }
             (SAMPLE, bytes) => Some(Record::Sample(bytes)),
             (BATCH, bytes) => Some(Record::Batch(bytes)),
             _ => None,

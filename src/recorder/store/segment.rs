@@ -112,8 +112,8 @@ impl Segment {
                     tally::add(&mut outline.tallies, &batch, DIGEST_TALLY_MS, |_| true);
                     spans.push(batch.span());
                 }
-                Record::KeyNote(json) if let Ok(note) = serde_json::from_slice::<Note>(json) => {
-                    hashes.extend(note.key().map(|key| filter::hash(&key.0)));
+                Record::KeyNote { key, json } if let Ok(note) = serde_json::from_slice::<Note>(json) => {
+                    hashes.push(filter::hash(key));
                     spans.extend(note.span());
                 }
                 _ => {}

@@ -31,6 +31,8 @@ struct State {
     listed: Instant,
     /// The run that last answered without the topology having led to it.
     doubted: Option<String>,
+    /// Discovery found another run than before, and the node's thread has not yet heard.
+    run_changed: bool,
     retired: bool,
 }
 
@@ -45,6 +47,7 @@ impl Listing {
             lost: member.session.is_err().then_some(now),
             listed: now,
             doubted: None,
+            run_changed: false,
             retired: false,
         };
         Self { dialled: member.dialled.clone(), state: Mutex::new(state) }
@@ -81,7 +84,9 @@ impl Listing {
 
     pub fn update(&self, shared: &Shared, member: &Member, node: Node) {
         let mut state = self.state();
-        state.run_id = run_id(member).or(state.run_id.take());
+        if let Some(found) = run_id(member) {
+            state.run_changed |= state.run_id.replace(found.clone()) != Some(found);
+        }
         state.listed = Instant::now();
         if state.node != node {
             shared.outbox.note(state.track, Note::Node(node.clone()));
@@ -106,6 +111,13 @@ impl Listing {
             shared.report(Report::Changed);
         }
         true
+    }
+
+    /// Whether the address now leads to another server than this run, as when a proxy or a DNS name follows a failover
+    /// and leaves old connections open.
+    pub fn has_passed_from(&self, run_id: Option<&str>) -> bool {
+        let mut state = self.state();
+        std::mem::take(&mut state.run_changed) && state.run_id.as_deref() != run_id
     }
 
     pub fn lose(&self, shared: &Shared) {

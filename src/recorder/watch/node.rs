@@ -33,6 +33,8 @@ const CONFIRM_EVERY: Duration = Duration::from_millis(200);
 const SURVEY_EVERY: Duration = Duration::from_millis(500);
 const LAST_EVENTS_WAIT: Duration = Duration::from_secs(1);
 
+const ANOTHER_SERVER: &str = "its address began to lead to another server";
+
 struct Watcher<'scope, 'env> {
     shared: &'scope Shared<'scope>,
     threads: &'scope Scope<'scope, 'env>,
@@ -88,6 +90,9 @@ impl Watcher<'_, '_> {
         while !self.shared.control.is_stopping() && !self.listing.is_retired() {
             let end = self.subscription.ended();
             self.note_end(end);
+            if let Some(mut old) = sampler.take_if(|old| self.listing.has_passed_from(old.session.opening.run_id())) {
+                self.leave(&mut old);
+            }
             let outcome = match &mut sampler {
                 Some(sampler) => self.step(sampler),
                 None if dial_due <= Instant::now() => self.dial().map(|new| sampler = Some(new)),
@@ -107,6 +112,14 @@ impl Watcher<'_, '_> {
             thread::sleep(if until_sample.is_zero() { TICK } else { TICK.min(until_sample) });
         }
         self.finish(sampler);
+    }
+
+    /// Puts the flags back on a server that the address no longer leads to, while it is still on the line.
+    fn leave(&mut self, sampler: &mut Sampler) {
+        let end = self.subscription.hang_up(ANOTHER_SERVER);
+        self.note_end(end);
+        self.tell(self.shared.switch.restore(&mut sampler.session, &self.name).ok().flatten());
+        (self.prepared, self.sample_due) = (None, Instant::now());
     }
 
     fn dial(&self) -> Result<Sampler, LinkError> {
@@ -181,7 +194,7 @@ impl Watcher<'_, '_> {
             let end = self.subscription.hang_up("the server restarted");
             self.note_end(end);
             if turn::is_another_server(old, new) {
-                shared.outbox.gap(self.track, old.at, "its address began to lead to another server");
+                shared.outbox.gap(self.track, old.at, ANOTHER_SERVER);
                 self.track = self.listing.start_new_track(shared);
             } else {
                 shared.switch.forget(&self.name, old);

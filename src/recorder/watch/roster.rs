@@ -15,7 +15,7 @@ use crate::live::link::{Address, Dialer};
 use crate::live::target::Target;
 use crate::live::topology::{self, Member};
 use crate::phrase;
-use crate::recorder::store::note::Node;
+use crate::recorder::store::note::{Node, Note};
 
 /// A discovery opens a connection to every node, so after a change they come at doubling intervals.
 const SOONEST: Duration = Duration::from_millis(500);
@@ -152,6 +152,12 @@ impl<'scope, 'env> Roster<'scope, 'env> {
                 interval_ms: options.interval.as_millis() as i64,
             };
             if let Some(listing) = listing {
+                if node.asked && old.is_some_and(|old| !old.asked) {
+                    trace
+                        .events
+                        .into_iter()
+                        .for_each(|switch| shared.outbox.note(listing.track(), Note::Event(switch)));
+                }
                 listing.update(shared, &member, node);
                 continue;
             }

@@ -1,16 +1,11 @@
 //! The recorder changes nothing unasked, and gets out of the way before its buffer evicts keys.
 
-use std::io::{self, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
-use std::time::Duration;
 
 use rustix::process::Signal;
 
+use super::forwarder::Forwarder;
 use super::watch::{ENABLE, Watch, delete_unseen, flags, sets, subscribers};
 use crate::support::{Server, newest_build, on_every_build, wait_until};
 
@@ -72,45 +67,13 @@ fn a_follower_that_stops_reading_holds_up_neither_the_recording_nor_the_exit() {
     assert_eq!(flags(&server), "");
 }
 
-/// A forwarder that can stop passing on a subscriber's events, as a congested network would.
-fn congestible(server: &Server, congested: Arc<AtomicBool>) -> String {
-    let (listener, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), server.port);
-    let url = format!("redis://{}", listener.local_addr().unwrap());
-    thread::spawn(move || {
-        for mut client in listener.incoming().flatten() {
-            let mut upstream = TcpStream::connect(("127.0.0.1", port)).unwrap();
-            let (mut requests, mut onward) = (client.try_clone().unwrap(), upstream.try_clone().unwrap());
-            let (congested, closed) = (congested.clone(), Arc::new(AtomicBool::new(false)));
-            let closing = closed.clone();
-            thread::spawn(move || {
-                let _ = io::copy(&mut requests, &mut onward);
-                closing.store(true, Ordering::Relaxed);
-                let _ = onward.shutdown(Shutdown::Both);
-            });
-            thread::spawn(move || {
-                let mut buffer = vec![0; 16 << 10];
-                while let Ok(count @ 1..) = upstream.read(&mut buffer) {
-                    let holds_events = memchr::memmem::find(&buffer[..count], b"pmessage").is_some();
-                    while holds_events && congested.load(Ordering::Relaxed) && !closed.load(Ordering::Relaxed) {
-                        thread::sleep(Duration::from_millis(10));
-                    }
-                    if closed.load(Ordering::Relaxed) || client.write_all(&buffer[..count]).is_err() {
-                        break;
-                    }
-                }
-            });
-        }
-    });
-    url
-}
-
 #[test]
 fn a_growing_buffer_makes_it_drop_writes_and_then_disconnect_before_any_key_is_evicted() {
     on_every_build(|build| {
         let server = Server::start(build, &["maxmemory 12mb", "maxmemory-policy allkeys-lru"]);
-        let congested = Arc::new(AtomicBool::new(false));
-        let mut watch = Watch::at(&congestible(&server, congested.clone()), ENABLE, None);
-        congested.store(true, Ordering::Relaxed);
+        let forwarder = Forwarder::to(&server);
+        let mut watch = Watch::at(&forwarder.url, ENABLE, None);
+        forwarder.congest(true);
         let key = "k".repeat(2000);
         let mut glances = server.info().calls_of("info");
         // Each round adds 200 KB or more, and waits for the recorder to have had a look.
@@ -125,7 +88,7 @@ fn a_growing_buffer_makes_it_drop_writes_and_then_disconnect_before_any_key_is_e
         assert!(watch.said().contains("so only removals are recorded"), "{}", watch.said());
         assert_eq!(server.number("evicted_keys"), 0);
 
-        congested.store(false, Ordering::Relaxed);
+        forwarder.congest(false);
         watch.await_words("recording again");
         watch.proves_a_delete(&server, "after");
         assert_eq!(watch.changes(&server, "after").len(), 1);

@@ -2,7 +2,9 @@
 
 mod events;
 mod faults;
+mod forwarder;
 mod harm;
 mod options;
 mod topologies;
+mod verdicts;
 mod watch;

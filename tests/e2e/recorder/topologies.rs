@@ -2,6 +2,7 @@
 
 use keycase::evidence::{Key, Removal};
 
+use super::forwarder::Forwarder;
 use super::watch::{ENABLE, Watch, flags};
 use crate::support::{Server, catch_up, cluster, newest_build, on_every_build, replica_of, sentinel_for, wait_until};
 
@@ -111,4 +112,22 @@ fn a_stranger_at_a_former_nodes_address_is_left_alone() {
     other.run(&format!("REPLICAOF 127.0.0.1 {}", primary.port));
     watch.catch_up(&other);
     assert_eq!(flags(&other), "AE");
+}
+
+#[test]
+fn an_address_that_follows_a_failover_gives_two_histories_and_leaves_no_flags_behind() {
+    let old = Server::start(&newest_build(), &[]);
+    let new = replica_of(&old, &[]);
+    wait_until("both to be older than the recording", || new.number("uptime_in_seconds") >= 2);
+    let forwarder = Forwarder::to(&old);
+    let mut watch = Watch::at(&forwarder.url, ENABLE, None);
+    watch.proves_a_delete(&old, "before");
+    forwarder.turn_to(&new);
+    new.run("REPLICAOF NO ONE");
+
+    watch.proves_a_delete(&new, "after");
+    assert!(watch.read(&[]).traces.iter().all(|trace| trace.identity.run_ids.len() <= 1));
+    assert_eq!([flags(&old), flags(&new)], ["", "AE"]);
+    watch.stop();
+    assert_eq!(flags(&new), "");
 }
