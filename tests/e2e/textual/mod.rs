@@ -5,14 +5,16 @@ mod logs;
 mod pastes;
 mod prometheus;
 mod scraper;
+mod verdicts;
 
+use std::fs::{self, File};
 use std::io::Write;
 use std::process::{Child, Command, Stdio};
 
 use keycase::evidence::{Event, Happening, Moment, OriginKind, Question, Source, Span, Trace};
 use keycase::files::textual::{self, Context, Outcome, Text};
 
-use crate::support::Server;
+use crate::support::{Server, wait_until};
 
 fn now() -> Moment {
     Moment(chrono::Utc::now().timestamp_millis())
@@ -82,6 +84,17 @@ fn transcript(server: &Server, commands: &[&str]) -> String {
         format!("127.0.0.1:{}> {command}\n{}", server.port, printed(server, &format!("--no-raw {command}"), ""))
     };
     commands.iter().map(exchange).collect()
+}
+
+/// What a redis-cli that never ends by itself prints during some work.
+fn streamed(server: &Server, arguments: &str, work: impl FnOnce()) -> String {
+    let path = server.dir().join("streamed");
+    let _cli = Running(redis_cli(server, arguments).stdout(File::create(&path).unwrap()).spawn().unwrap());
+    wait_until("redis-cli to listen", || fs::metadata(&path).unwrap().len() > 0);
+    work();
+    server.run("SET the-end 1");
+    wait_until("redis-cli to print", || fs::read_to_string(&path).unwrap().contains("the-end"));
+    fs::read_to_string(path).unwrap()
 }
 
 /// A process that ends when this is dropped.

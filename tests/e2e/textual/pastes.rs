@@ -1,7 +1,5 @@
 //! What each build's own redis-cli prints.
 
-use std::fs::{self, File};
-
 use keycase::evidence::{Change, Finding, Removal, Ttl};
 
 use super::*;
@@ -10,17 +8,6 @@ use crate::support::{on_every_build, wait_until};
 fn changes(trace: &Trace) -> Vec<Change> {
     let change = |what| if let Happening::Key { change, .. } = what { Some(change) } else { None };
     happenings(trace).into_iter().filter_map(change).collect()
-}
-
-/// What a redis-cli that never ends by itself prints during some work.
-fn streamed(server: &Server, arguments: &str, work: impl FnOnce()) -> String {
-    let path = server.dir().join("streamed");
-    let _cli = Running(redis_cli(server, arguments).stdout(File::create(&path).unwrap()).spawn().unwrap());
-    wait_until("redis-cli to listen", || fs::metadata(&path).unwrap().len() > 0);
-    work();
-    server.run("SET the-end 1");
-    wait_until("redis-cli to print", || fs::read_to_string(&path).unwrap().contains("the-end"));
-    fs::read_to_string(path).unwrap()
 }
 
 #[test]

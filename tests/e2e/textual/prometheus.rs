@@ -138,16 +138,21 @@ fn a_pod_that_came_back_at_another_address_is_one_node_and_its_absence_is_a_gap(
     assert!(unknown.contains("--selector") && !unknown.contains("hunter2"), "{unknown}");
 }
 
-#[test]
-fn tls_and_a_password_are_used_and_each_failure_names_its_fix() {
+/// Behind TLS under `cert.pem`, for the user `me` with the password `hunter2`.
+pub fn guarded() -> Scraper {
     let held = samples(r#"instance="a:9121""#, "r1", Span::new(ago(60_000), ago(0)), |_| 0, |_| 1);
-    let scraper = Scraper::holding(&held, |home| {
+    Scraper::holding(&held, |home| {
         let issued = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
         fs::write(home.join("cert.pem"), issued.cert.pem()).unwrap();
         fs::write(home.join("key.pem"), issued.signing_key.serialize_pem()).unwrap();
         let hunter2 = "$2b$04$abcdefghijklmnopqrstuuV3duMsC0HpUex6N9qapiuOHHWkwRXVm";
         format!("tls_server_config: {{cert_file: cert.pem, key_file: key.pem}}\nbasic_auth_users: {{me: '{hunter2}'}}")
-    });
+    })
+}
+
+#[test]
+fn tls_and_a_password_are_used_and_each_failure_names_its_fix() {
+    let scraper = guarded();
     let with = |user: &str| Options {
         cacert: Some(scraper.path("cert.pem")),
         ..Options::at(&scraper.url.replace("://", &format!("://{user}"))).unwrap()

@@ -1,0 +1,244 @@
+//! What the real binary concludes from logs, pastes and metrics.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::scraper::Scraper;
+use super::*;
+use crate::support::{self, Keycase, cut_link, newest_build, on_every_build, replica_of, sentinel_for, wait_until};
+
+fn rfc3339(moment: Moment) -> String {
+    chrono::DateTime::from_timestamp_millis(moment.0).unwrap().to_rfc3339()
+}
+
+/// The arguments that say that the key was there just now, once the server's start is clearly before that.
+fn seen_now(server: &Server) -> String {
+    wait_until("the start to be well past", || server.number("uptime_in_seconds") >= 2);
+    format!("--since {0} --seen {0}", rfc3339(now()))
+}
+
+#[track_caller]
+fn assert_verdict(case: &Value, cause: &str, confidences: &[&str]) {
+    assert!(case["cause"] == cause && confidences.iter().any(|it| case["confidence"] == *it), "{case:#}");
+}
+
+#[track_caller]
+fn assert_not_ruled_out(case: &Value, cause: &str) {
+    let mut candidates = case["candidates"].as_array().unwrap().iter();
+    assert!(!candidates.any(|it| it["cause"] == cause && it["status"] == "ruled_out"), "{case:#}");
+}
+
+fn evicting_server(build: &support::Build, config: &[&str]) -> Server {
+    Server::start(build, &[&["maxmemory 4mb", "maxmemory-policy volatile-ttl"], config].concat())
+}
+
+fn evict_the_key(server: &Server) {
+    let mut names = 0..;
+    while server.holds("k") || server.number("evicted_keys") < 3000 {
+        server.run_all(names.by_ref().take(200).map(|n| format!("SET other:{n} {} EX 86400", "x".repeat(1000))));
+    }
+}
+
+#[test]
+fn a_log_shows_a_restart_that_lost_the_key_and_a_guessed_zone_does_not() {
+    on_every_build(|build| {
+        let (keycase, mut server) = (Keycase::new(), Server::start(build, &[]));
+        server.run("SET k v");
+        let seen = seen_now(&server);
+        let written = now();
+        wait_until("a later second", || now().ms_since(written) > 1100);
+        server.restart();
+        fs::write(keycase.path("copied.log"), server.log()).unwrap();
+
+        let live = keycase.case(&format!("k -u {} {seen} -e {}", server.url(), server.dir().display()));
+        assert_verdict(&live, "failover_restore", &["likely"]);
+        assert!(!live["gaps"].to_string().contains("zone"), "{live:#}");
+
+        let offline = |more: &str| keycase.case(&format!("k --offline --no-state {seen} -e copied.log {more}"));
+        assert_verdict(&offline("--tz local"), "failover_restore", &["likely", "possible"]);
+        let unfixed = offline("");
+        assert!(unfixed["confidence"] != "likely" && unfixed["gaps"].to_string().contains("--tz"), "{unfixed:#}");
+    });
+}
+
+#[test]
+fn another_servers_restart_is_not_blamed() {
+    let build = newest_build();
+    let (keycase, server) = (Keycase::new(), Server::start(&build, &[]));
+    server.run("SET k v");
+    let seen = seen_now(&server);
+    let other = Server::start(&build, &[]);
+    server.run("DEL k");
+    let case = keycase.case(&format!("k -u {} {seen} --tz local -e {}", server.url(), other.dir().display()));
+    assert!(case["cause"] != "failover_restore" && case["gaps"].to_string().contains("another server"), "{case:#}");
+}
+
+#[test]
+fn the_logs_of_a_sentinel_failover_show_the_write_that_it_lost() {
+    on_every_build(|build| {
+        let (keycase, mut primary) = (Keycase::new(), Server::start(build, &[]));
+        let replica = replica_of(&primary, &[]);
+        let sentinel = sentinel_for(&primary);
+        cut_link(&replica);
+        primary.run("SET k v");
+        let seen = seen_now(&primary);
+        primary.kill();
+        wait_until("the switch", || sentinel.log().contains("+switch-master"));
+        let logs = [&primary, &replica, &sentinel].map(|server| format!("-e {}/redis.log", server.dir().display()));
+        let case = keycase.case(&format!("k -u {} {seen} {}", sentinel.url(), logs.join(" ")));
+        assert_verdict(&case, "failover_restore", &["likely"]);
+    });
+}
+
+#[test]
+fn a_kill_for_lack_of_memory_is_named_as_how_the_run_ended() {
+    let (keycase, mut server) = (Keycase::new(), Server::start(&newest_build(), &[]));
+    server.run("SET k v");
+    let seen = seen_now(&server);
+    let written = now();
+    wait_until("a later second", || now().ms_since(written) > 1100);
+    let kill =
+        format!("{} host kernel: Out of memory: Killed process {} (redis-server)", rfc3339(now()), server.process_id());
+    fs::write(server.dir().join("kern.log"), kill).unwrap();
+    server.restart();
+    let case = keycase.case(&format!("k -u {} {seen} -e {}", server.url(), server.dir().display()));
+    assert!(case["statement"].as_str().unwrap().contains("lack of memory"), "{case:#}");
+}
+
+#[test]
+fn two_pasted_infos_make_a_window_without_the_server() {
+    on_every_build(|build| {
+        let (keycase, server) = (Keycase::new(), evicting_server(build, &[]));
+        let before = transcript(&server, &["set k v ex 1800", "info everything", "ttl k"]);
+        evict_the_key(&server);
+        let after = transcript(&server, &["ttl k", "info everything"]);
+        fs::write(keycase.path("chat.txt"), format!("{before}{after}")).unwrap();
+        assert_verdict(&keycase.case("k --offline -e chat.txt"), "eviction", &["likely", "possible"]);
+
+        for (name, text) in [("before.txt", before), ("after.txt", after)] {
+            fs::write(keycase.path(name), text).unwrap();
+        }
+        assert_verdict(&keycase.case("--offline -e after.txt -e before.txt"), "eviction", &["likely", "possible"]);
+    });
+}
+
+#[test]
+fn a_transcript_is_read_in_its_order_though_nothing_dates_it() {
+    let (keycase, server) = (Keycase::new(), Server::start(&newest_build(), &[]));
+    let case = |commands: &[&str]| {
+        fs::write(keycase.path("chat.txt"), transcript(&server, commands)).unwrap();
+        keycase.case("k --offline -e chat.txt")
+    };
+    let deleted = case(&["set k v", "ttl k", "del k", "ttl k"]);
+    assert_verdict(&deleted, "delete", &["proven", "likely"]);
+    assert_eq!(deleted["state"], "absent");
+    assert_eq!(case(&["ttl k", "set k v", "ttl k"])["state"], "present");
+}
+
+#[test]
+fn saved_notifications_name_an_eviction() {
+    let (keycase, server) = (Keycase::new(), evicting_server(&newest_build(), &["notify-keyspace-events Ee"]));
+    server.run("SET k v EX 1800");
+    let text = streamed(&server, "psubscribe __keyevent*", || {
+        evict_the_key(&server);
+        server.run("CONFIG SET notify-keyspace-events E$");
+    });
+    fs::write(keycase.path("events.txt"), text).unwrap();
+    assert_verdict(&keycase.case("k --offline -e events.txt"), "eviction", &["proven", "likely"]);
+    assert_verdict(&keycase.case(&format!("k -u {} -e events.txt", server.url())), "eviction", &["likely"]);
+}
+
+#[test]
+fn a_delete_log_on_standard_input_names_who_did_it() {
+    let (keycase, server) = (Keycase::new(), Server::start(&newest_build(), &[]));
+    server.run("SET k v");
+    let seen = seen_now(&server);
+    server.run("DEL k");
+    let record = json!({"time": now().0, "command": "DEL", "key": "k", "caller": "checkout", "request_id": "r-81"});
+    fs::write(keycase.path("deletes"), record.to_string()).unwrap();
+    let arguments = shlex::split(&format!("why k -u {} {seen} -e - --format json", server.url())).unwrap();
+    let input = fs::File::open(keycase.path("deletes")).unwrap();
+    let case = &support::Outcome::of(keycase.command().args(arguments).stdin(input)).json()["cases"][0];
+    assert_verdict(case, "delete", &["likely"]);
+    assert!(["checkout", "r-81"].iter().all(|it| case["statement"].as_str().unwrap().contains(it)), "{case:#}");
+}
+
+#[test]
+fn a_conf_stands_in_for_a_blocked_config_command() {
+    let server = Server::start(&newest_build(), &["rename-command CONFIG \"\"", "masterauth hunter2", "hz 17"]);
+    let (keycase, conf) = (Keycase::new(), server.dir().with_file_name("redis.conf"));
+    let gaps = |more: &str| keycase.case(&format!("k --no-state -u {} {more}", server.url()))["gaps"].to_string();
+    assert!(gaps("").contains("--config") && !gaps(&format!("--config {}", conf.display())).contains("hunter2"));
+    fs::write(keycase.path("notes.txt"), "hello").unwrap();
+    assert!(keycase.line(&format!("why k -u {} --config notes.txt", server.url())).refusal().contains("notes.txt"));
+}
+
+#[test]
+fn prometheus_dates_an_eviction_that_is_over_and_a_restart_that_hid_it() {
+    let (keycase, mut server) = (Keycase::new(), evicting_server(&newest_build(), &[]));
+    let scraper = Scraper::of(&[&server]);
+    server.run("SET k v EX 1800");
+    scraper.catch_up(&server);
+    let seen = seen_now(&server);
+    scraper.catch_up(&server);
+    evict_the_key(&server);
+    scraper.catch_up(&server);
+    let until = rfc3339(now());
+    scraper.catch_up(&server);
+    let why = |more: &str| keycase.case(&format!("k --no-state {seen} --prometheus {} {more}", scraper.url));
+    assert_verdict(&why(&format!("-u {}", server.url())), "eviction", &["likely"]);
+    assert_verdict(&why("--offline"), "eviction", &["likely", "possible"]);
+
+    server.restart();
+    scraper.catch_up(&server);
+    let after_the_restart = why(&format!("-u {}", server.url()));
+    assert_not_ruled_out(&after_the_restart, "eviction");
+    assert_not_ruled_out(&after_the_restart, "failover_restore");
+    assert_verdict(&why(&format!("--offline --until {until}")), "eviction", &["likely", "possible"]);
+
+    server.run("SET k v");
+    let seen = seen_now(&server);
+    scraper.catch_up(&server);
+    server.restart();
+    scraper.catch_up(&server);
+    let case =
+        keycase.case(&format!("k --offline --no-state {seen} --prometheus {} --selector pod=cache-0", scraper.url));
+    assert_verdict(&case, "failover_restore", &["likely", "possible"]);
+}
+
+#[test]
+fn prometheus_credentials_come_from_the_environment_and_reach_no_report() {
+    let (keycase, scraper) = (Keycase::new(), super::prometheus::guarded());
+    let why = |password: &str| {
+        let mut command = keycase.command();
+        command.args(["why", "k", "--offline", "-v", "--prometheus", &scraper.url, "--prometheus-user", "me"]);
+        command.arg("--prometheus-cacert").arg(scraper.path("cert.pem"));
+        support::Outcome::of(command.env("KEYCASE_PROMETHEUS_PASSWORD", password))
+    };
+    assert!(!why("hunter2").ok().contains("hunter2"));
+    assert!(why("hunter3").refusal().contains("rejected the credentials"));
+}
+
+#[test]
+fn cloudwatch_counts_name_eviction_only_in_the_window_that_holds_them() {
+    let keycase = Keycase::new();
+    let minutes: Vec<_> = (0..120).map(|minute| 1_770_112_800 + minute * 60).collect();
+    let series = |label, value: fn(usize) -> u64| json!({"Label": label, "Timestamps": minutes, "Values": (0..120).map(value).collect::<Vec<_>>()});
+    let results = [
+        series("Evictions", |minute| if (70..75).contains(&minute) { 40_000 } else { 0 }),
+        series("Reclaimed", |_| 0),
+        series("CurrItems", |minute| if minute < 72 { 300_000 } else { 100_000 }),
+        series("CurrVolatileItems", |minute| if minute < 72 { 300_000 } else { 100_000 }),
+    ];
+    fs::write(keycase.path("export.json"), json!({"MetricDataResults": results}).to_string()).unwrap();
+    let why = |key: &str, from: usize, to: usize| {
+        keycase.case(&format!(
+            "{key} --offline -e export.json --since {0} --seen {0} --until {1}",
+            minutes[from], minutes[to]
+        ))
+    };
+    assert_verdict(&why("k", 60, 90), "eviction", &["likely", "possible"]);
+    assert_verdict(&why("", 60, 90), "eviction", &["likely", "possible"]);
+    assert_ne!(why("k", 20, 50)["cause"], "eviction");
+}
