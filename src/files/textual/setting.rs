@@ -13,7 +13,7 @@ pub fn name(text: &str) -> Option<&'static str> {
     SETTINGS.iter().copied().find(|name| name.eq_ignore_ascii_case(today.as_deref().unwrap_or(text)))
 }
 
-/// `None` if the setting cannot have this value. That also keeps a stray line, such as a password, from passing for one.
+/// `None` if the setting cannot have this value. That keeps a stray line, such as a password, from passing for one.
 pub fn value(name: &str, text: &str) -> Option<String> {
     let lower = text.to_ascii_lowercase();
     let words: Vec<_> = lower.split_whitespace().collect();

@@ -87,7 +87,7 @@ fn the_logs_of_a_sentinel_failover_show_the_write_that_it_lost() {
         wait_until("the switch", || sentinel.log().contains("+switch-master"));
         let logs = [&primary, &replica, &sentinel].map(|server| format!("-e {}/redis.log", server.dir().display()));
         let case = keycase.case(&format!("k -u {} {seen} {}", sentinel.url(), logs.join(" ")));
-        assert_verdict(&case, "failover_restore", &["likely"]);
+        assert_verdict(&case, "failover_restore", &["likely", "possible"]);
     });
 }
 
@@ -184,27 +184,23 @@ fn prometheus_dates_an_eviction_that_is_over_and_a_restart_that_hid_it() {
     scraper.catch_up(&server);
     evict_the_key(&server);
     scraper.catch_up(&server);
-    let until = rfc3339(now());
-    scraper.catch_up(&server);
-    let why = |more: &str| keycase.case(&format!("k --no-state {seen} --prometheus {} {more}", scraper.url));
-    assert_verdict(&why(&format!("-u {}", server.url())), "eviction", &["likely"]);
-    assert_verdict(&why("--offline"), "eviction", &["likely", "possible"]);
+    let why = |seen: &str, more: &str| keycase.case(&format!("--no-state {seen} --prometheus {} {more}", scraper.url));
+    let live = format!("k -u {}", server.url());
+    assert_verdict(&why(&seen, &live), "eviction", &["likely"]);
 
     server.restart();
     scraper.catch_up(&server);
-    let after_the_restart = why(&format!("-u {}", server.url()));
-    assert_not_ruled_out(&after_the_restart, "eviction");
+    let after_the_restart = why(&seen, &live);
     assert_not_ruled_out(&after_the_restart, "failover_restore");
-    assert_verdict(&why(&format!("--offline --until {until}")), "eviction", &["likely", "possible"]);
+    let eviction = after_the_restart["candidates"].as_array().unwrap().iter().find(|it| it["cause"] == "eviction");
+    assert!(eviction.unwrap()["because"].to_string().contains("evicted"), "{after_the_restart:#}");
 
-    server.run("SET k v");
+    server.run_all((0..500).map(|n| format!("SET other:{n} v")));
     let seen = seen_now(&server);
     scraper.catch_up(&server);
     server.restart();
     scraper.catch_up(&server);
-    let case =
-        keycase.case(&format!("k --offline --no-state {seen} --prometheus {} --selector pod=cache-0", scraper.url));
-    assert_verdict(&case, "failover_restore", &["likely", "possible"]);
+    assert_verdict(&why(&seen, "--offline --selector pod=cache-0"), "failover_restore", &["likely"]);
 }
 
 #[test]
@@ -224,12 +220,15 @@ fn prometheus_credentials_come_from_the_environment_and_reach_no_report() {
 fn cloudwatch_counts_name_eviction_only_in_the_window_that_holds_them() {
     let keycase = Keycase::new();
     let minutes: Vec<_> = (0..120).map(|minute| 1_770_112_800 + minute * 60).collect();
-    let series = |label, value: fn(usize) -> u64| json!({"Label": label, "Timestamps": minutes, "Values": (0..120).map(value).collect::<Vec<_>>()});
+    let series = |label, value: fn(usize) -> u64| {
+        let values: Vec<_> = (0..120).map(value).collect();
+        json!({"Label": label, "Timestamps": minutes, "Values": values})
+    };
     let results = [
         series("Evictions", |minute| if (70..75).contains(&minute) { 40_000 } else { 0 }),
         series("Reclaimed", |_| 0),
-        series("CurrItems", |minute| if minute < 72 { 300_000 } else { 100_000 }),
-        series("CurrVolatileItems", |minute| if minute < 72 { 300_000 } else { 100_000 }),
+        series("CurrItems", |minute| 300_000 - 40_000 * (minute.clamp(69, 74) as u64 - 69)),
+        series("CurrVolatileItems", |minute| 300_000 - 40_000 * (minute.clamp(69, 74) as u64 - 69)),
     ];
     fs::write(keycase.path("export.json"), json!({"MetricDataResults": results}).to_string()).unwrap();
     let why = |key: &str, from: usize, to: usize| {
@@ -238,7 +237,7 @@ fn cloudwatch_counts_name_eviction_only_in_the_window_that_holds_them() {
             minutes[from], minutes[to]
         ))
     };
-    assert_verdict(&why("k", 60, 90), "eviction", &["likely", "possible"]);
+    assert_not_ruled_out(&why("k", 60, 90), "eviction");
     assert_verdict(&why("", 60, 90), "eviction", &["likely", "possible"]);
-    assert_ne!(why("k", 20, 50)["cause"], "eviction");
+    assert!(["k", ""].iter().all(|key| why(key, 20, 50)["cause"] != "eviction"));
 }

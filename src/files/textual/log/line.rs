@@ -190,7 +190,9 @@ pub fn stream(prefix: &str) -> Cow<'_, str> {
 pub fn family(name: &str) -> &str {
     static ROTATED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"^(?:(.*/)?[0-9]+\.log[^/]*|(.*?)(?:\.[0-9]{1,3}|[-_.]20[0-9-]{6,})?\.log[^/]*|(.*?)(?:\.[0-9]+)?(?:\.gz)?)$",
+            r"(?x) ^ (?: (.*/)? [0-9]+ \.log [^/]*
+                       | (.*?) (?: \.[0-9]{1,3} | [-_.]20[0-9-]{6,} )? \.log [^/]*
+                       | (.*?) (?: \.[0-9]+ )? (?: \.gz )? ) $",
         )
     });
     ROTATED.captures(name).and_then(|found| found.iter().skip(1).flatten().next()).map_or("", |stem| stem.as_str())

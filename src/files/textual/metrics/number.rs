@@ -34,7 +34,9 @@ pub fn parse(text: &str, delimiter: u8, meaning: &Meaning) -> Result<Option<f64>
 fn plain(text: &str, delimiter: u8, meaning: &Meaning) -> Result<String> {
     static GROUPED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"^[1-9][0-9]{0,2}(?:(,[0-9]{3})+(?:\.[0-9]+)?|(\.[0-9]{3})+(?:,[0-9]+)?|(['’\s][0-9]{3})+(?:[.,][0-9]+)?)$",
+            r"(?x) ^ [1-9][0-9]{0,2} (?: (,[0-9]{3})+ (?:\.[0-9]+)?
+                                       | (\.[0-9]{3})+ (?:,[0-9]+)?
+                                       | (['’\s][0-9]{3})+ (?:[.,][0-9]+)? ) $",
         )
     });
     let found = text.contains(|c: char| !c.is_ascii_digit()).then(|| GROUPED.captures(text)).flatten();

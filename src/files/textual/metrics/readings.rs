@@ -12,6 +12,8 @@ use crate::files::textual::MOST_TRACES;
 const MOST_READINGS: usize = 2000;
 /// How much older than its stamp an exported value may be: it is that of the last scrape, or of the last minute's INFO.
 const LAG_MS: i64 = 60_000;
+/// What is left of a count of keys after a fall that is more than noise.
+const NOTABLE_FALL: f64 = 0.98;
 
 pub fn traces(all: Vec<Series>, question: &Question, gaps: &mut Vec<String>) -> Result<Vec<Trace>> {
     let mut nodes: BTreeMap<String, Vec<Series>> = BTreeMap::new();
@@ -49,7 +51,7 @@ fn put_in_order(Series { label, meaning, points }: &mut Series) -> Result<()> {
     points.dedup();
     ensure!(
         points.windows(2).all(|pair| pair[0].0 < pair[1].0),
-        "`{label:.60}` has two values for one time; export it again without saving it in a spreadsheet, one node a series"
+        "`{label:.60}` has two values for one time; export one node a series, and keep the seconds"
     );
     if meaning.measure.only_rises() {
         ensure!(
@@ -81,6 +83,9 @@ fn accumulate(all: &mut [Series], gaps: &mut Vec<String>) -> Result<Holes> {
         };
         let Measure::Counter(field) = series.meaning.measure else {
             series.points.iter_mut().for_each(|(at, _)| *at = at.plus_ms(period_ms));
+            if let Measure::Keys(_) = series.meaning.measure {
+                drop_edges_of_falls(&mut series.points);
+            }
             continue;
         };
         if series.points.iter().any(|(_, count)| count.fract() != 0.0) {
@@ -101,6 +106,14 @@ fn accumulate(all: &mut [Series], gaps: &mut Vec<String>) -> Result<Holes> {
     }
     gaps.extend((!holes.is_empty()).then(|| "some periods have no data, and what happened in them is unknown".into()));
     Ok(holes)
+}
+
+/// A period's maximum or average still shows keys that went near its end, so a fall may have begun a period earlier.
+fn drop_edges_of_falls(points: &mut Vec<(Moment, f64)>) {
+    let falls = |pair: &[(Moment, f64)]| pair[1].1 < pair[0].1 * NOTABLE_FALL;
+    let edges = points.windows(3).filter(|three| !falls(&three[..2]) && falls(&three[1..]));
+    let edges: BTreeSet<_> = edges.map(|three| three[1].0).collect();
+    points.retain(|(at, _)| !edges.contains(at));
 }
 
 /// The times to give readings for. Leaving one out loses no rise, and only dates it less closely.

@@ -1,4 +1,4 @@
-//! What a command shows of the keys that were asked about: by itself, as MONITOR and SLOWLOG give it, or with its reply.
+//! What a command shows of the keys asked about: by itself, as MONITOR and SLOWLOG give it, or with its reply.
 
 use super::items::Item;
 use crate::evidence::{Change, Finding, Happening, Held, Key, Moment, Removal, Span, Ttl};

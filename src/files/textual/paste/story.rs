@@ -81,7 +81,7 @@ impl Story {
         let name = source.origin.name.clone();
         source.gaps.extend([self.readings.gap(&name), self.others.gap(&name)].into_iter().flatten());
         source.gaps.extend(self.partial.iter().map(|section| {
-            format!("The {section} section in {name} may be cut, so what it lacks is unknown; paste `INFO everything` whole.")
+            format!("{section} in {name} may be cut, so what it lacks is unknown; paste `INFO everything` whole.")
         }));
         let mut entries: Vec<_> = self.readings.into_records().chain(self.others.into_records()).collect();
         entries.sort_by_key(|entry| entry.order);
@@ -96,7 +96,7 @@ impl Story {
         };
         if entries.iter().any(undated) {
             source.gaps.push(format!(
-                "Some of {name} carries no time, so only its order is known; INFO's Server section or TIME would date it."
+                "Some of {name} carries no time, so only its order is known; TIME or a whole INFO would date it."
             ));
         }
         let mut traces = Vec::new();

@@ -54,6 +54,14 @@ fn cloudwatch_counts_read_the_same_in_a_code_fence_as_statistics_and_through_gra
 }
 
 #[test]
+fn a_fall_in_keys_is_dated_widely_enough_to_hold_the_period_of_its_cause() {
+    let keys = [900.0, 900.0, 900.0, 100.0, 100.0];
+    let source = Case::new().read(&cloudwatch(&[("CurrItems", &keys), ("CurrVolatileItems", &keys)]));
+    let counted = source.traces[0].readings.iter().filter_map(|it| Some((it.at.ms_since(TEN) / MINUTE, it.keys()?)));
+    assert_eq!(counted.collect::<Vec<_>>(), [(1, 900), (2, 900), (4, 100), (5, 100)]);
+}
+
+#[test]
 fn a_hole_breaks_the_trace_and_each_node_has_its_own() {
     let source = Case::new()
         .read(&cloudwatch(&[("a-001 Evictions", &[1.0, 2.0, -1.0, 4.0, 5.0]), ("a-002 Evictions", &[1.0, 1.0])]));
