@@ -1,10 +1,33 @@
-//! `keycase timeline`
+//! `keycase timeline`: everything that the evidence says about a key and its servers, in order.
 
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use anyhow::Result;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use super::inquiry;
+use super::output::{self, PlainFormat};
+use crate::report::json;
+use crate::report::timeline::Timeline;
+
+/// Show everything that the evidence says about a key and its servers, in order
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  keycase timeline cart:9 --offline -e /var/lib/redis
+  keycase timeline cart:9 -u redis://10.0.0.5 -e rec --since 20m --note '14:05 deploy'")]
+pub struct Args {
+    /// The timeline's form
+    #[arg(long, value_enum, default_value = "text")]
+    format: PlainFormat,
+    #[command(flatten)]
+    inquiry: inquiry::Args,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let gathered = args.inquiry.gather(args.inquiry.inquiry()?, |_| false)?;
+    let timeline = Timeline::new(&gathered.inquiry, &gathered.sources, gathered.inquiry.question.window, gathered.zone);
+    super::emit(&match args.format {
+        PlainFormat::Text => timeline.text(output::style()),
+        PlainFormat::Json => json::render(&timeline),
+    })?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -224,7 +224,7 @@ impl<'a> History<'a> {
         let (when, text) = match self.beginning {
             Beginning::Base(when) => (when, "the AOF's history begins here; nothing older is in it"),
             Beginning::Empty => (before_records, "the AOF's history begins, with no data"),
-            Beginning::Unknown => (before_records, "the AOF's history begins, without the data that came before"),
+            Beginning::Unknown => (before_records, "the AOF's history begins, without the data before it"),
         };
         Event::new(when, Happening::Remark { text: text.into() })
     }

@@ -22,7 +22,8 @@ pub struct Dump {
     pub offset: Option<u64>,
     /// It says that it is the head of an AOF.
     pub preamble: bool,
-    pub checksum_verified: bool,
+    /// Its own, if it has one and that is right.
+    pub checksum: Option<u64>,
     /// By database and number of the key.
     pub found: BTreeMap<(u32, usize), Found>,
     pub sizes: BTreeMap<u32, DbSize>,
@@ -109,8 +110,8 @@ impl Scanner<'_> {
         let computed = input.end_checksum();
         // There is none before version 5, and `rdbchecksum no` writes zero.
         let stored = if format < 5 { 0 } else { u64::from_le_bytes(input.array()?) };
-        self.dump.checksum_verified = Some(stored) == computed;
-        if stored != 0 && !self.dump.checksum_verified {
+        self.dump.checksum = computed.filter(|&computed| computed == stored);
+        if stored != 0 && self.dump.checksum.is_none() {
             self.began = 0;
             return Err(Stop::WrongChecksum);
         }

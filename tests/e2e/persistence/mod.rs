@@ -7,6 +7,8 @@ mod limits;
 mod loader;
 mod random_history;
 mod rdb;
+mod timeline;
+mod verdicts;
 
 use std::path::{Path, PathBuf};
 
@@ -54,10 +56,13 @@ fn is_multi_part(build: &Build) -> bool {
     !build.name.starts_with("redis-6")
 }
 
-/// A server with an AOF, with time marks where it has them.
+/// Settings for an AOF, with time marks where the build has them.
+fn logging(build: &Build) -> [&'static str; 3] {
+    ["appendonly yes", "appendfsync no", if is_multi_part(build) { "aof-timestamp-enabled yes" } else { "" }]
+}
+
 fn logging_server(build: &Build, config: &[&str]) -> Server {
-    let marks = if is_multi_part(build) { "aof-timestamp-enabled yes" } else { "" };
-    Server::start(build, &[&["appendonly yes", "appendfsync no", marks], config].concat())
+    Server::start(build, &[&logging(build), config].concat())
 }
 
 fn aof_path(server: &Server) -> PathBuf {

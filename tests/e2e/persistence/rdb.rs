@@ -73,6 +73,7 @@ fn the_file_tells_its_time_version_replication_position_and_digest() {
         let path = server.dir().join("dump.rdb");
         let (origin, bytes) = (load(&path, &about(&["k"])).origin, std::fs::read(&path).unwrap());
         assert_eq!(origin.bytes, Some(bytes.len() as u64));
+        assert_eq!(origin.crc64, Some(format!("{:016x}", u64::from_le_bytes(*bytes.last_chunk().unwrap()))));
         assert_eq!(origin.sha256, Some(hex::encode(Sha256::digest(&bytes))));
     });
 }

@@ -1,0 +1,130 @@
+//! `keycase why -e` on the files of every build.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+
+use serde_json::Value;
+
+use super::dataset::has_field_ttls;
+use super::{aof_path, is_multi_part, logging, logging_server, rewrite};
+use crate::support::{Keycase, Server, cluster, on_every_build, wait_until};
+
+fn send(server: &Server, commands: &str) {
+    commands.split(';').for_each(|command| server.run(command.trim()));
+}
+
+/// The cases for these keys, from the server's folder alone and then with a live look too.
+fn cases(server: &Server, keys: &str) -> [Vec<Value>; 2] {
+    ["--offline".to_owned(), format!("-u {}", server.url())].map(|how| {
+        let report =
+            Keycase::new().line(&format!("why {keys} {how} -e {} --format json", server.dir().display())).json();
+        report["cases"].as_array().unwrap().clone()
+    })
+}
+
+#[track_caller]
+fn assert_verdict(case: &Value, cause: &str, confidences: &[&str]) {
+    let sure_enough = confidences.iter().any(|&confidence| case["confidence"] == confidence);
+    let summary = ["key", "cause", "mechanism", "confidence", "statement"].map(|field| case[field].to_string());
+    assert!(case["cause"] == cause && sure_enough, "expected {cause} {confidences:?}, got {}", summary.join(" "));
+}
+
+#[test]
+fn a_record_that_only_a_client_writes_proves_a_delete_whatever_the_type() {
+    on_every_build(|build| {
+        let server = logging_server(build, &[]);
+        send(&server, "RPUSH based a b");
+        rewrite(&server);
+        send(
+            &server,
+            "LPOP based 2; SET string v; del string; XADD stream * f v; XDEL stream 0-1; UNLINK stream other;
+             SADD set a; SPOP set; ZADD zset 1 a; ZPOPMIN zset; HSET hash a 1; HDEL hash a; RPUSH list a; LTRIM list 1 0;
+             SET renamed v; RENAME renamed other; SET moved v; MOVE moved 1; SADD retyped a; SET retyped v",
+        );
+        for case in cases(&server, "based string stream set zset hash list renamed moved retyped").iter().flatten() {
+            assert_verdict(case, "delete", &["proven", "likely"]);
+            assert!(case["confidence"] == "proven" || case["state"] == "present" || !is_multi_part(build), "{case:#}");
+        }
+    });
+}
+
+#[test]
+fn a_lone_delete_record_is_read_by_the_deadline_and_never_proves_a_client() {
+    on_every_build(|build| {
+        let server = logging_server(build, &[]);
+        send(&server, "SET expired v PX 50; SET deleted v EX 9000; DEL deleted");
+        wait_until("the expiry", || !server.holds("expired"));
+        let [offline, live] = cases(&server, "expired deleted");
+        assert_verdict(&live[0], "ttl", &["proven", "likely"]);
+        assert_verdict(&live[1], "delete", &["proven", "likely"]);
+        assert_verdict(&offline[0], "ttl", &["likely", "possible"]);
+        // Offline, nothing shows that the server had no memory limit.
+        assert_ne!(offline[1]["confidence"], "proven");
+    });
+}
+
+#[test]
+fn a_hash_whose_last_field_expired_is_not_blamed_on_a_client() {
+    on_every_build(|build| {
+        let server = logging_server(build, &[]);
+        let expiring = has_field_ttls(&server);
+        send(&server, if expiring { "HSET k a 1; HPEXPIRE k 50 FIELDS 1 a" } else { "HSET k a 1; HDEL k a" });
+        wait_until("the hash to go", || !server.holds("k"));
+        let [offline, live] = cases(&server, "k");
+        let cause = if expiring { "ttl" } else { "delete" };
+        assert_verdict(&live[0], cause, &["proven", "likely"]);
+        assert!(offline[0]["cause"] == cause || offline[0]["cause"] == "unknown", "{:#}", offline[0]);
+    });
+}
+
+#[test]
+fn a_flush_on_a_cluster_node_is_proven_and_the_file_that_still_holds_the_key_is_named() {
+    on_every_build(|build| {
+        let server = &cluster(build, 1, &logging(build))[0];
+        send(server, "XADD k * f v; SAVE; FLUSHDB");
+        for case in cases(server, "k").iter().flatten() {
+            // Without a time mark, nothing shows that the flush came after the save.
+            assert_verdict(case, "delete", if is_multi_part(build) { &["proven"] } else { &["proven", "likely"] });
+            assert!(case.to_string().contains("dump.rdb"), "{case:#}");
+        }
+    });
+}
+
+#[test]
+fn a_tail_that_is_still_being_written_changes_no_verdict_and_is_a_gap() {
+    on_every_build(|build| {
+        let server = logging_server(build, &[]);
+        send(&server, "SET k v; del k");
+        let folder = aof_path(&server);
+        let file = if is_multi_part(build) { folder.join("appendonly.aof.1.incr.aof") } else { folder };
+        OpenOptions::new().append(true).open(file).unwrap().write_all(b"*3\r\n$3\r\nSET\r\n$5\r\noth").unwrap();
+        for case in cases(&server, "k").iter().flatten() {
+            assert_verdict(case, "delete", &["proven"]);
+            assert!(case["gaps"].to_string().contains("cut short"), "{case:#}");
+        }
+    });
+}
+
+#[test]
+fn a_key_that_went_before_a_rewrite_or_past_damage_is_not_called_never_written() {
+    on_every_build(|build| {
+        let server = logging_server(build, &[]);
+        send(&server, "SET rewritten v; del rewritten");
+        rewrite(&server);
+        let unsure = |key| {
+            let line = format!("{key} --since 10m -u {} -e {}", server.url(), server.dir().display());
+            let case = Keycase::new().case(&line);
+            assert!(case["cause"] != "never_written" || case["confidence"] == "possible", "{case:#}");
+        };
+        unsure("rewritten");
+
+        send(&server, "SET hidden v; del hidden");
+        let folder = aof_path(&server);
+        let file = if is_multi_part(build) { folder.join("appendonly.aof.2.incr.aof") } else { folder };
+        let mut bytes = fs::read(&file).unwrap();
+        let select = bytes.windows(6).position(|word| word == b"SELECT").unwrap();
+        bytes[select - 4] = b'?';
+        fs::write(&file, bytes).unwrap();
+        unsure("hidden");
+    });
+}
