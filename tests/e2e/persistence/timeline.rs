@@ -77,7 +77,7 @@ fn readings_show_restarts_changes_of_role_and_counters_that_rose() {
     snapshot(&replica, "second.json");
     replica.run("FLUSHALL");
     let ask = |server: &Server| {
-        events(&keycase, &format!("k --no-discover -u {} -e first.json -e second.json", server.url()))
+        events(&keycase, &format!("k --no-discover -u {} -e first.json -e second.json --since 1h", server.url()))
     };
     let events = ask(&replica);
     let story = ["role_changed", "present", "keys_fell", "absent"];
