@@ -88,7 +88,7 @@ impl SlowLog {
         let mut ended = None;
         if let Some(((seconds, micros), line)) = head {
             self.items.truncate(self.items.len() - 3);
-            ended = self.close();
+            ended = self.close_at(self.client_at(true));
             // The time is that of the command's end.
             let end = Span::second(seconds);
             self.open = Some((Span::new(end.from.plus_ms(-(micros / 1000).clamp(0, 3_600_000)), end.to), line));
@@ -106,33 +106,44 @@ impl SlowLog {
         ended
     }
 
-    /// Whether the open entry has its client's address and name.
+    /// Whether the open entry may have its client's address and name.
     pub fn is_complete(&self) -> bool {
-        self.client_at().is_some_and(|at| at + 2 <= self.items.len())
+        self.client_at(false).is_some_and(|at| at + 2 <= self.items.len())
     }
 
-    /// Whether an item is of something else that follows the log.
+    /// Whether an item is of something else that follows the log. In raw output nearly anything may be a word.
     pub fn is_ended_by(&self, item: &Item) -> bool {
-        let goes_on = item.integer().is_some() || item.depth > 1 || item.index.is_some_and(|index| index > 1);
+        let goes_on = match self.is_numbered() {
+            true => item.integer().is_some() || item.depth > 1 || item.index.is_some_and(|index| index > 1),
+            false => item.quoted || !item.text.starts_with(b"# "),
+        };
         !goes_on && self.is_complete()
     }
 
-    /// A word of the command may look like an address too, or be empty as a script's address is.
-    fn client_at(&self) -> Option<usize> {
-        let is_address = |item: &Item| {
-            let parts = item.as_str().and_then(|text| text.rsplit_once(':'));
+    /// A word of the command may look like an address too, and the value after it must not pass for a client's name.
+    fn client_at(&self, followed_by_an_entry: bool) -> Option<usize> {
+        let is_address = |&at: &usize| {
+            let parts = self.items[at].as_str().and_then(|text| text.rsplit_once(':'));
             parts.is_some_and(|(host, port)| host.contains(['.', ':', '?', '/']) && port.parse::<u16>().is_ok())
         };
-        let is_client = |&at: &usize| is_address(&self.items[at]) || self.items[at].text.is_empty();
-        let mut last = (1..self.items.len()).skip(self.items.len().saturating_sub(5));
-        match self.is_numbered() {
-            true => last.rfind(|&at| self.items[at].index == Some(5)).filter(is_client),
-            false => last.find(|at| is_client(at) && !self.items.get(at + 1).is_some_and(is_address)),
+        // A script's address may be empty.
+        let is_client = |at: &usize| is_address(at) || self.items[*at].text.is_empty();
+        let mut places = 1..self.items.len();
+        match () {
+            () if self.is_numbered() => places.rfind(|&at| self.items[at].index == Some(5)).filter(is_client),
+            // A number at the end may be a field that a later version adds.
+            () if followed_by_an_entry && self.items.last()?.integer().is_none() => {
+                places.nth_back(1).filter(is_client)
+            }
+            () => places.rfind(is_address),
         }
     }
 
     pub fn close(&mut self) -> Option<SlowEntry> {
-        let client_at = self.client_at();
+        self.close_at(self.client_at(false))
+    }
+
+    fn close_at(&mut self, client_at: Option<usize>) -> Option<SlowEntry> {
         let mut words: Vec<_> = self.items.drain(..).map(|item| item.text).collect();
         let (when, line) = self.open.take()?;
         let client = words.split_off(client_at.unwrap_or(words.len()));

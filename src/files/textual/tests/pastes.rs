@@ -108,6 +108,8 @@ fn a_slow_log_names_who_asked_in_every_output_mode() {
    6) """#;
     for form in [
         numbered.to_owned(),
+        "9\n1770112800\n63\nDEL\nk\n10.0.0.7:5123\nsweeper\n2\n\
+         8\n1770112800\n12\nconfig\nset\nmaxmemory\n1000\n10.0.0.8:1\n\n4\n".into(),
         numbered.replace('\n', "\n\n").replace("  ", "") + "\n\nwho is that?",
         "9\n1770112800\n63\nDEL\nk\n10.0.0.7:5123\nsweeper\n8\n1770112800\n12\nconfig\nset\nmaxmemory\n1000\n10.0.0.8:1\n\n".into(),
         r#"9,1770112800,63,"DEL","k","10.0.0.7:5123","sweeper",8,1770112800,12,"config","set","maxmemory","1000","10.0.0.8:1","""#.into(),
@@ -125,6 +127,14 @@ fn a_slow_log_names_who_asked_in_every_output_mode() {
 #[test]
 fn a_clients_name_in_a_slow_log_is_not_a_key() {
     assert_eq!(changes("9\n1770112800\n63\nDEL\nother\n10.0.0.7:5123\nk\n"), []);
+}
+
+#[test]
+fn a_value_after_a_word_that_looks_like_an_address_is_not_a_clients_name() {
+    let entry = |client| format!("9\n1770112800\n63\nHSET\nk\n1.2.3.4:80\nhunter2\nf\nv\n{client}\n");
+    let source = Case::new().read(&(entry("\n") + &entry("10.0.0.7:5123\nsweeper") + "\n# Stats\nevicted_keys:4"));
+    let names: Vec<_> = events(&source).iter().map(|event| event.by.as_ref()?.name.as_deref()).collect();
+    assert_eq!((names, source.traces[0].readings.len()), (vec![Some("sweeper"), None], 1));
 }
 
 #[test]
