@@ -12,6 +12,8 @@ pub struct Around<'a> {
     /// The database and name in the `rename_to` or `move_to` that follows.
     pub destination: Option<(u32, &'a Key)>,
     pub before: Before,
+    /// Its type, if it is known to be held.
+    pub type_before: Option<&'a str>,
     /// The node was certainly a primary. A replica publishes `del` for its primary's expiries and evictions.
     pub on_primary: bool,
     /// A `del` without `hexpired` before it cannot be the expiry of a hash's last field, nor a slot's migration.
@@ -78,6 +80,11 @@ pub fn changes_of(event: &str, around: &Around) -> Vec<Change> {
             _ => vec![written(command, Some(Ttl::Unknown))],
         },
         _ if takes_members(event) && around.next == Some("del") => Vec::new(),
+        _ if (event == "set" || stores(event))
+            && around.type_before.zip(type_written_by(event)).is_some_and(|(old, new)| old != new) =>
+        {
+            replaced(event)
+        }
         _ if stores(event) || around.before == Before::Absent || around.previous == Some("new") => {
             vec![written(event, Some(Ttl::None))]
         }
@@ -142,11 +149,15 @@ mod tests {
     }
 
     #[test]
-    fn a_rename_overwrites_only_a_key_that_is_known_to_be_there() {
+    fn a_rename_or_another_type_overwrites_only_a_key_that_is_known_to_be_there() {
         let held = Around { before: Before::Held(Ttl::None), ..Around::default() };
         assert_eq!(removal("rename_to", Around::default()), None);
         assert_eq!(removal("rename_to", held), Some(Removal::Overwritten("rename".into())));
-        assert_eq!(removal("set", held), None);
+        assert_eq!(removal("set", Around { type_before: Some("string"), ..held }), None);
+        assert_eq!(
+            removal("set", Around { type_before: Some("hash"), ..held }),
+            Some(Removal::Overwritten("set".into()))
+        );
     }
 
     #[test]

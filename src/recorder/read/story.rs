@@ -15,10 +15,10 @@ const MIGRATION_MS: i64 = 2000;
 const LOOK_DELAY_MS: i64 = 2000;
 
 /// What the events so far say of a key.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct Known {
     state: Before,
-    is_not_a_hash: bool,
+    type_name: Option<String>,
     has_field_ttl: bool,
     as_of: Option<Span>,
 }
@@ -32,16 +32,21 @@ pub fn events(chronicle: &Chronicle, all: &[Chronicle]) -> Vec<Event> {
         if known.as_of.is_some_and(|earlier| !chronicle.saw_all_between(&hit.key, earlier, hit.when)) {
             *known = Known { has_field_ttl: known.has_field_ttl, ..Known::default() };
         }
+        // A hash whose fields expire can go without any event.
+        if known.has_field_ttl && known.type_name.is_some() {
+            (known.state, known.type_name) = (Before::Unknown, None);
+        }
         let mut around = Around {
             previous: hit.previous.as_deref(),
             next: hit.next.as_deref(),
             destination: hit.destination.as_ref().map(|(db, name)| (*db, name)),
             before: known.state,
+            type_before: known.type_name.as_deref(),
             ..Around::default()
         };
         if hit.event == "del" {
             let bracket = chronicle.bracket(hit.when);
-            let fields_expired = !known.is_not_a_hash && bracket.may_be_field_expiry(known.has_field_ttl);
+            let fields_expired = known.may_be_a_hash() && bracket.may_be_field_expiry(known.has_field_ttl);
             around.on_primary = bracket.on_primary();
             around.only_clients_delete = !fields_expired && !bracket.may_be_migration();
         }
@@ -65,17 +70,21 @@ pub fn events(chronicle: &Chronicle, all: &[Chronicle]) -> Vec<Event> {
 }
 
 impl Known {
+    fn may_be_a_hash(&self) -> bool {
+        self.type_name.as_ref().is_none_or(|name| name == "hash")
+    }
+
     fn apply(&mut self, change: &Change) {
         let old_ttl = if let Before::Held(ttl) = self.state { ttl } else { Ttl::Unknown };
         match change {
             Change::Written { type_name, ttl, .. } => {
                 self.state = Before::Held(ttl.unwrap_or(old_ttl));
-                self.is_not_a_hash = type_name.as_ref().is_some_and(|name| name != "hash");
+                self.type_name.clone_from(type_name);
                 // A key that arrives whole may bring field TTLs with it.
-                self.has_field_ttl = !self.is_not_a_hash && (self.has_field_ttl || type_name.is_none());
+                self.has_field_ttl = self.may_be_a_hash() && (self.has_field_ttl || type_name.is_none());
             }
             Change::TtlSet(ttl) => self.state = Before::Held(*ttl),
-            Change::FieldTtlSet(_) => (self.state, self.has_field_ttl) = (Before::Unknown, true),
+            Change::FieldTtlSet(_) => *self = Self { has_field_ttl: true, as_of: self.as_of, ..Self::default() },
             Change::Removed(_) => *self = Self { state: Before::Absent, as_of: self.as_of, ..Self::default() },
             Change::Shrunk { .. } | Change::Targeted { .. } => {}
         }

@@ -12,7 +12,7 @@ use crate::recorder::store::note::Note;
 
 /// Without a subscription, readings wait for nothing.
 const MOST_WAITING: usize = 1024;
-const COUNTED: [(&str, &str); 2] = [("expired", "expired_keys"), ("evicted", "evicted_keys")];
+const ACTIVITY: [&str; 4] = ["rdb_changes_since_last_save", "rdb_last_save_time", "expired_keys", "evicted_keys"];
 
 /// How far a subscription has got.
 #[derive(Clone, Copy, Debug)]
@@ -32,22 +32,22 @@ pub struct Checkpoint {
     run_id: Option<String>,
     flags: Option<Flags>,
     counters: [Option<u64>; 2],
-    /// CONFIG SET ran often enough since the last reading to have switched the flags off and on again.
-    flags_may_have_flickered: bool,
+    /// Calls of CONFIG SET since the last reading that no changed setting explains.
+    unexplained_sets: u64,
+    /// No key was written or removed since the last reading.
+    is_idle: bool,
 }
 
 impl Checkpoint {
     pub fn new(reading: &Reading, until: Moment, previous: Option<&Reading>) -> Self {
-        let flickered = |old: &Reading| {
+        let unexplained_sets = previous.and_then(|old| {
             let sets = reading.calls_of("config|set")?.saturating_sub(old.calls_of("config|set")?);
-            let explained =
-                reading.settings.iter().filter(|(name, value)| old.settings.get(*name) != Some(value)).count();
-            let idle = ["rdb_changes_since_last_save", "rdb_last_save_time", "expired_keys", "evicted_keys"]
-                .iter()
-                .all(|field| reading.text(field).is_some() && reading.text(field) == old.text(field));
-            Some(sets >= explained as u64 + 2 && !idle)
-        };
-        let mut counters = COUNTED.map(|(_, field)| reading.number(field));
+            let changed = reading.settings.iter().filter(|(name, value)| old.settings.get(*name) != Some(value));
+            Some(sets.saturating_sub(changed.count() as u64))
+        });
+        let stood_still =
+            |field: &&str| previous.and_then(|old| old.text(field)).is_some_and(|old| reading.text(field) == Some(old));
+        let mut counters = ["expired_keys", "evicted_keys"].map(|field| reading.number(field));
         // Redis 8 counts a write with a past deadline as an expiry, and sends `del` or nothing.
         let flags = Flags::of(reading);
         counters[0].take_if(|_| flags.is_some() && reading.version().is_some_and(|version| version.has_redis(8, 0)));
@@ -56,8 +56,46 @@ impl Checkpoint {
             run_id: reading.run_id().map(str::to_owned),
             flags,
             counters,
-            flags_may_have_flickered: previous.and_then(flickered) == Some(true),
+            unexplained_sets: unexplained_sets.unwrap_or(0),
+            is_idle: ACTIVITY.iter().all(stood_still),
         }
+    }
+}
+
+/// How many events arrived.
+#[derive(Clone, Copy, Default)]
+struct Heard {
+    /// Expiries and evictions, as in a checkpoint's counters.
+    counted: [u64; 2],
+    /// Of the class that `del` is in.
+    generic: u64,
+    all: u64,
+}
+
+/// What the events have shown of flags that cannot be read.
+#[derive(Default)]
+struct Inferred {
+    /// Whether expiries and evictions are published, once one has happened.
+    counted: [Option<bool>; 2],
+    generic: bool,
+    any: bool,
+}
+
+impl Inferred {
+    /// A class that has been heard is taken to stay on while events keep coming and nobody changes a setting.
+    fn sees(&mut self, heard: Heard, shortfalls: [Option<u64>; 2], later: &Checkpoint) -> Sees {
+        if later.unexplained_sets > 0 || (heard.all == 0 && !later.is_idle) {
+            *self = Self::default();
+            return Sees::default();
+        }
+        let [expiry, eviction] = [0, 1].map(|kind| {
+            let shown =
+                if shortfalls[kind] > Some(0) { Some(false) } else { (heard.counted[kind] > 0).then_some(true) };
+            self.counted[kind] = shown.or(self.counted[kind]);
+            (self.any || heard.all > 0) && shortfalls[kind] == Some(0) && self.counted[kind] != Some(false)
+        });
+        (self.generic, self.any) = (self.generic || heard.generic > 0, self.any || heard.all > 0);
+        Sees { expiry, eviction, commands: self.generic, ..Sees::default() }
     }
 }
 
@@ -66,19 +104,17 @@ pub struct Ledger {
     /// Only some keys are recorded, so the counters cannot be compared.
     pub narrowed: bool,
     waiting: VecDeque<Checkpoint>,
-    counts: VecDeque<(Span, [u64; 2])>,
-    /// Where the flags cannot be read: which of the counted events have been seen to arrive.
-    arriving: [bool; 2],
+    heard: VecDeque<(Span, Heard)>,
+    inferred: Inferred,
 }
 
 impl Ledger {
     pub fn count(&mut self, batch: &Batch) {
-        let counts = COUNTED.map(|(event, _)| batch.count(event));
-        if counts != [0, 0] {
-            self.counts.push_back((batch.span(), counts));
-        }
-        if self.counts.len() > 64 * MOST_WAITING {
-            self.counts.clear();
+        let counted = ["expired", "evicted"].map(|event| batch.count(event));
+        let heard = Heard { counted, generic: batch.count("del") + batch.count("expire"), all: batch.events() };
+        self.heard.push_back((batch.span(), heard));
+        if self.heard.len() > 256 * MOST_WAITING {
+            self.heard.clear();
             self.waiting.clear();
         }
     }
@@ -96,7 +132,7 @@ impl Ledger {
         while self.waiting.get(1).is_some_and(|next| next.taken.to <= listening.drained)
             && let Some(earlier) = self.waiting.pop_front()
         {
-            while self.counts.pop_front_if(|(span, _)| span.to < earlier.taken.from).is_some() {}
+            while self.heard.pop_front_if(|(span, _)| span.to < earlier.taken.from).is_some() {}
             notes.extend(self.judge(&earlier, listening));
         }
         notes
@@ -105,40 +141,41 @@ impl Ledger {
     fn judge(&mut self, earlier: &Checkpoint, listening: Listening) -> Option<Note> {
         let later = self.waiting.front()?;
         let span = Span::new(earlier.taken.from.max(listening.since), later.taken.from);
+        if listening.since > earlier.taken.from {
+            self.inferred = Inferred::default();
+        }
         if span.ms() <= 0 || earlier.run_id != later.run_id {
             return None;
         }
-        let gap = |why| Some(Note::Gap { at: span.from, why });
-        if later.flags_may_have_flickered {
-            return gap("CONFIG SET ran several times, so notifications may have been off for a moment".into());
-        }
         // A batch that straddles a reading counts on both sides, so a shortfall is certain.
         let reach = earlier.taken.hull(later.taken);
+        let heard =
+            self.heard.iter().filter(|(span, _)| span.overlaps(reach)).fold(Heard::default(), |sum, (_, more)| Heard {
+                counted: [0, 1].map(|kind| sum.counted[kind] + more.counted[kind]),
+                generic: sum.generic + more.generic,
+                all: sum.all + more.all,
+            });
         let comparable = !self.narrowed && listening.since <= earlier.taken.from;
         let shortfalls = [0, 1].map(|kind| {
-            let heard: u64 = self.counts.iter().filter(|(span, _)| span.overlaps(reach)).map(|(_, n)| n[kind]).sum();
-            self.arriving[kind] |= heard > 0;
             let rise = later.counters[kind]?.checked_sub(earlier.counters[kind]?)?;
-            comparable.then(|| rise.saturating_sub(heard))
+            comparable.then(|| rise.saturating_sub(heard.counted[kind]))
         });
         let mut sees = match (&earlier.flags, &later.flags, listening.scope.family) {
             (Some(one), Some(other), Some(family)) => flags::common(one.sees(family.flag()), other.sees(family.flag())),
-            _ => {
-                let [expiry, eviction] = [0, 1].map(|kind| self.arriving[kind] && shortfalls[kind].is_some());
-                Sees { expiry, eviction, ..Sees::default() }
-            }
+            _ => self.inferred.sees(heard, shortfalls, later),
         };
         sees.writes &= listening.scope.writes && listening.writes_since <= span.from;
+
+        let gap = |why| Some(Note::Gap { at: span.from, why });
         let published = [sees.expiry, sees.eviction];
         let missing: u64 = [0, 1].into_iter().filter(|&kind| published[kind]).filter_map(|kind| shortfalls[kind]).sum();
         if missing > 0 {
-            self.arriving = [false; 2];
-            return gap(format!(
-                "the counters show {} expired or evicted without an event",
-                phrase::counted(missing, "key")
-            ));
+            gap(format!("the counters show {} expired or evicted without an event", phrase::counted(missing, "key")))
+        } else if later.unexplained_sets >= 2 && !later.is_idle {
+            gap("CONFIG SET ran several times, so notifications may have been off for a moment".into())
+        } else {
+            Some(Note::Covered { span, sees })
         }
-        Some(Note::Covered { span, sees })
     }
 }
 
@@ -201,6 +238,7 @@ mod tests {
     fn where_the_flags_cannot_be_read_only_what_the_counters_confirm_is_covered() {
         let evictions = Sees { eviction: true, ..Sees::default() };
         assert_eq!(second([None; 2], "evicted_keys:3", 3, 0, 2000), covered(1000, evictions));
+        assert_eq!(second([None; 2], "evicted_keys:4", 3, 0, 2000), covered(1000, Sees::default()));
         assert_eq!(second([None; 2], "evicted_keys:3", 0, 0, 2000), covered(1000, Sees::default()));
     }
 }

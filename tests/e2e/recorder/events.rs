@@ -18,7 +18,6 @@ fn each_kind_of_removal_is_told_apart_in_any_database() {
         wait_until("the key to expire", || server.number("expired_keys") == 1);
         watch.catch_up(&server);
 
-        let retyped = server.version().has_redis(8, 2).then(|| Removal::Overwritten("sunionstore".into()));
         for (key, expected) in [
             ("expired", Some(Removal::Expired)),
             ("deleted", Some(Removal::Command(None))),
@@ -26,7 +25,7 @@ fn each_kind_of_removal_is_told_apart_in_any_database() {
             ("renamed", Some(Removal::Renamed(Some("replaced".into())))),
             ("replaced", Some(Removal::Overwritten("rename".into()))),
             ("moved", Some(Removal::Moved(Some(3)))),
-            ("retyped", retyped),
+            ("retyped", Some(Removal::Overwritten("sunionstore".into()))),
             ("s", None),
         ] {
             assert_eq!(watch.removals(&server, key), Vec::from_iter(expected), "{key}");

@@ -56,7 +56,8 @@ fn either_family_of_channels_or_both_gives_each_event_once_even_with_config_bloc
                 [2, 2, if options.contains("match") { 0 } else { 2 }],
                 "{letters} {blocked} {options}"
             );
-            assert_eq!(watch.covers(&server, moment), blocked.is_empty());
+            assert!(watch.covers(&server, moment) || !blocked.is_empty());
+            assert_eq!(watch.read(&["k1"]).traces[0].coverage[0].sees.writes, blocked.is_empty());
         }
     }
 }
