@@ -35,8 +35,9 @@ impl Bar {
             };
             bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
             bar.set_length(progress.total_bytes.unwrap_or(u64::MAX));
-            bar.reset();
             bar.set_message(name.into_owned());
+            bar.set_position(progress.done_bytes);
+            bar.reset_eta();
         }
         bar.set_position(progress.done_bytes);
     }

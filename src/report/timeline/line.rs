@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::evidence::{Actor, Key, Span, Ttl};
+use crate::evidence::{Actor, Key, Moment, Span, Ttl};
+
+const MOST_INSTANT_MS: i64 = 200;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Line {
@@ -62,6 +64,12 @@ impl Line {
             _ => None,
         };
         Self { deadline_ms, ..self }
+    }
+
+    /// Its time, if that is known to a fraction of a second. A recorder hears of an event at the end of its span.
+    pub(super) fn instant(&self) -> Option<Moment> {
+        let when = self.when();
+        (when.ms() < MOST_INSTANT_MS && when.from.0 % 1000 != 0).then_some(when.to)
     }
 
     pub fn when(&self) -> Span {

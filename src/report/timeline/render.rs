@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Described, Line, Timeline};
-use crate::evidence::{OriginKind, Span};
+use crate::evidence::OriginKind;
 use crate::phrase::{self, Calendar};
 use crate::report::terminal::{Page, Style};
 
@@ -62,7 +62,7 @@ impl Timeline {
                 None => line.text.clone(),
             };
             let key = line.key.as_ref().map(ToString::to_string).unwrap_or_default();
-            [time(line.when(), self.calendar), line.node.clone().unwrap_or_default(), key, what, source]
+            [time(line, self.calendar), line.node.clone().unwrap_or_default(), key, what, source]
         };
         let rows = [["Time", "Node", "Key", "What", "Source"].map(String::from)].into_iter();
         let kept =
@@ -123,12 +123,13 @@ fn kind(kind: OriginKind) -> &'static str {
 }
 
 /// As exact as the source is.
-fn time(when: Span, calendar: Calendar) -> String {
+fn time(line: &Line, calendar: Calendar) -> String {
+    let when = line.when();
+    if let Some(instant) = line.instant() {
+        return format!("{}.{:03}", calendar.time(instant), instant.0 % 1000);
+    }
     match (when.from.bounded(), when.to.bounded()) {
-        (Some(from), Some(_)) if when.ms() < 250 && from.0 % 1000 != 0 => {
-            format!("{}.{:03}", calendar.time(from), from.0 % 1000)
-        }
-        (Some(from), Some(_)) if when.ms() < 1000 => calendar.time(from),
+        (Some(from), Some(to)) if from.0 / 1000 == to.0 / 1000 => calendar.time(from),
         (Some(from), Some(to)) => format!("{} to {}", calendar.time(from), Calendar { day: from, ..calendar }.time(to)),
         (None, None) => "undated".into(),
         _ => calendar.when(when),

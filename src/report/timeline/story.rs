@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::wording::Wording;
 use super::{Line, is_persistence, readings};
-use crate::evidence::{Key, Loaded, Moment, OriginKind, Reading, Trace};
+use crate::evidence::{Key, Loaded, Moment, OriginKind, Reading, Span, Trace};
 use crate::facts::node::{Node, Piece};
 use crate::facts::{Inquiry, Scene};
 use crate::phrase::{self, Calendar};
@@ -62,18 +62,20 @@ struct Position {
     at: Moment,
 }
 
-/// Where in its span a line stands. What creates goes early in its second and what destroys goes late, so that
+/// Where in its span a line stands. Within a second, what creates goes first and what destroys goes last, so that
 /// another source's sighting falls between them.
 fn moment(line: &Line) -> Moment {
     let when = line.when();
-    match (when.from.bounded(), line.kind) {
-        (None, _) => when.to.bounded().unwrap_or(Moment::EARLIEST),
-        (Some(from), "removed" | "targeted" | "flush" | "swap" | "counter_rose" | "keys_fell") => {
-            from.plus_ms(when.ms().min(999))
+    match (line.instant(), when.from.bounded(), line.kind) {
+        (Some(instant), ..) => instant,
+        (_, None, _) => when.to.bounded().unwrap_or(Moment::EARLIEST),
+        (_, Some(from), "removed" | "removals" | "targeted" | "flush" | "swap" | "counter_rose" | "keys_fell") => {
+            when.to.min(Span::second(from.0 / 1000).to)
         }
         // An AOF's base that is dated within its second was written by the end of that time, and before any record.
-        (Some(_), "remark") if when.ms() < 999 => when.to,
-        (Some(from), _) => from,
+        (_, Some(_), "remark") if when.ms() < 999 => when.to,
+        (_, Some(from), "saved") => from.plus_ms(1),
+        (_, Some(from), _) => from,
     }
 }
 
@@ -85,7 +87,7 @@ fn name(node: &Node<'_>, index: usize) -> String {
 
 fn looks(piece: Piece<'_>, wording: Wording) -> Vec<Line> {
     let Trace { looks, search, census, .. } = piece.trace;
-    let looks = looks.iter().map(|look| wording.look(look, is_persistence(piece.kind())));
+    let looks = looks.iter().map(|look| wording.look(look, piece.kind()));
     let copies = search.iter().flat_map(|search| search.copies.iter().map(|copy| wording.copy(copy, search.when)));
     let census = census.iter().map(|census| {
         let share = if census.scanned < 1.0 {

@@ -1,19 +1,22 @@
 //! Puts each piece of evidence into words that claim no more than it shows.
 
-use super::Line;
-use crate::evidence::{Change, Copy, Event, Finding, Happening, Held, Loaded, Look, Moment, Removal, Span, Ttl};
+use super::{Line, is_persistence};
+use crate::evidence::{
+    Change, Copy, Event, Finding, Happening, Held, Loaded, Look, Moment, OriginKind, Removal, Span, Ttl,
+};
 use crate::phrase::{self, Calendar};
 
 #[derive(Clone, Copy)]
 pub(super) struct Wording(pub Calendar);
 
 impl Wording {
-    /// `in_file` is for an RDB or an AOF's base.
-    pub fn look(self, look: &Look, in_file: bool) -> Line {
+    pub fn look(self, look: &Look, source: OriginKind) -> Line {
+        let in_file = is_persistence(source);
+        let within = if source == OriginKind::Aof { "in the AOF's base" } else { "in the file" };
         let line = match &look.finding {
-            Finding::Present(held) if in_file => self.held("in_snapshot", "in the file", held, look.when),
+            Finding::Present(held) if in_file => self.held("in_snapshot", within, held, look.when),
             Finding::Present(held) => self.held("present", "present", held, look.when),
-            Finding::Absent if in_file => Line::new("not_in_snapshot", "not in the file"),
+            Finding::Absent if in_file => Line::new("not_in_snapshot", format!("not {within}")),
             Finding::Absent => Line::new("absent", "absent"),
             Finding::Stale => Line::new("stale", "expired, and still in memory"),
             Finding::Redirected(address) => Line::new("redirected", format!("clients are redirected to {address}")),
@@ -36,7 +39,7 @@ impl Wording {
             held.type_name.clone(),
             self.ttl(held.ttl, when),
             held.fields_deadline.map(|deadline| format!("its last field expires {}", self.deadline(deadline, when))),
-            held.idle_ms.map(|ms| format!("idle for {}", phrase::duration(ms))),
+            held.idle_ms.filter(|&ms| ms > 0).map(|ms| format!("idle for {}", phrase::duration(ms))),
             held.frequency.map(|frequency| format!("frequency {frequency}")),
             held.bytes.map(phrase::bytes),
         ];
@@ -182,8 +185,8 @@ fn removal(how: &Removal) -> (&'static str, String) {
         Removal::Swapped => ("swapped", "swapped into another database".into()),
         Removal::Migrated => ("migrated", "migrated to another node".into()),
         Removal::Unattributed { unlink, .. } => {
-            let record = unlink.map_or("a record", |unlink| if unlink { "UNLINK" } else { "DEL" });
-            ("unattributed", format!("removed by {record}: expiry, eviction or a client"))
+            let record = unlink.map_or("", |unlink| if unlink { " (UNLINK)" } else { " (DEL)" });
+            ("unattributed", format!("removed{record} by expiry, eviction or a client"))
         }
     }
 }
