@@ -64,6 +64,12 @@ fn tool(server: &Server, name: &str, arguments: &str) -> Command {
     command
 }
 
+/// A recorder that fell back to removals would be measured doing less than it is said to.
+fn assert_kept_up(keycase: &Keycase) {
+    let said = fs::read_to_string(keycase.path("stderr")).unwrap();
+    assert!(!said.contains("buffer"), "{said}");
+}
+
 fn folder_bytes(folder: &Path) -> u64 {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len()).sum()
 }
@@ -160,10 +166,11 @@ fn server_cost() {
             let _watch = options.map(|options| Running::watch(&keycase, &server, options));
             costs[0].push(server_cpu(&server, || thread::sleep(IDLE)) * 1e3 / IDLE.as_secs_f64());
             for (costs, (commands, pipeline)) in costs[1..].iter_mut().zip([(COMMANDS / 5, 1), (COMMANDS, 32)]) {
-                let load = format!("-n {commands} -P {pipeline} -r 100000 SET cache:product:__rand_int__ v");
+                let load = format!("-n {commands} -c 10 -P {pipeline} -r 100000 SET cache:product:__rand_int__ v");
                 let work = || assert!(tool(&server, "redis-benchmark", &load).status().unwrap().success());
                 costs.push(server_cpu(&server, work) * 1e6 / f64::from(commands));
             }
+            options.inspect(|_| assert_kept_up(&keycase));
         }
     }
     println!("\n| Mode | Server CPU when idle | For each SET | For each SET in pipelines of 32 |\n|---|---|---|---|");
@@ -180,11 +187,12 @@ fn large_recording() {
     let watch = Running::watch(&keycase, &server, &["--enable-notifications"]);
     server.run_all(["SET early v", "DEL early"].map(String::from));
     for _ in 0..500 {
-        let load = "-n 50000 -c 5 -P 100 -r 1000000 SET cache:product:__rand_int__ v EX 3600";
+        let load = "-n 50000 -c 3 -P 100 -r 1000000 SET cache:product:__rand_int__ v EX 3600";
         assert!(tool(&server, "redis-benchmark", load).status().unwrap().success());
         server.run_all(["SET hot v", "SET hot v", "EXPIRE cache:product:000000000007 0"].map(String::from));
     }
     watch.stop();
+    assert_kept_up(&keycase);
     let case = keycase.case("early --offline -e rec");
     assert_eq!((&case["cause"], &case["confidence"]), (&"delete".into(), &"proven".into()));
     assert!(!case["gaps"].to_string().contains("has a gap"), "{case:#}");

@@ -106,6 +106,7 @@ pub struct Ledger {
     waiting: VecDeque<Checkpoint>,
     heard: VecDeque<(Span, Heard)>,
     inferred: Inferred,
+    last: Option<Listening>,
 }
 
 impl Ledger {
@@ -129,18 +130,22 @@ impl Ledger {
     /// The notes of coverage, or of its lack, that can now be written.
     pub fn settle(&mut self, listening: Listening) -> Vec<Note> {
         let mut notes = Vec::new();
-        while self.waiting.get(1).is_some_and(|next| next.taken.to <= listening.drained)
-            && let Some(earlier) = self.waiting.pop_front()
-        {
-            while self.heard.pop_front_if(|(span, _)| span.to < earlier.taken.from).is_some() {}
-            notes.extend(self.judge(&earlier, listening));
+        // A subscription that broke between two readings still covers the part that it had drained.
+        if let Some(broken) = self.last.replace(listening).filter(|last| last.since != listening.since) {
+            notes.extend(self.judge(broken));
+        }
+        while self.waiting.get(1).is_some_and(|next| next.taken.to <= listening.drained) {
+            notes.extend(self.judge(listening));
+            self.waiting.pop_front();
+            while self.heard.pop_front_if(|(span, _)| span.to < self.waiting[0].taken.from).is_some() {}
         }
         notes
     }
 
-    fn judge(&mut self, earlier: &Checkpoint, listening: Listening) -> Option<Note> {
-        let later = self.waiting.front()?;
-        let span = Span::new(earlier.taken.from.max(listening.since), later.taken.from);
+    /// Of the time between the first two readings that wait.
+    fn judge(&mut self, listening: Listening) -> Option<Note> {
+        let (earlier, later) = (self.waiting.front()?, self.waiting.get(1)?);
+        let span = Span::new(earlier.taken.from.max(listening.since), later.taken.from.min(listening.drained));
         if listening.since > earlier.taken.from {
             self.inferred = Inferred::default();
         }
@@ -155,7 +160,7 @@ impl Ledger {
                 generic: sum.generic + more.generic,
                 all: sum.all + more.all,
             });
-        let comparable = !self.narrowed && listening.since <= earlier.taken.from;
+        let comparable = !self.narrowed && Span::new(listening.since, listening.drained).encloses(reach);
         let shortfalls = [0, 1].map(|kind| {
             let rise = later.counters[kind]?.checked_sub(earlier.counters[kind]?)?;
             comparable.then(|| rise.saturating_sub(heard.counted[kind]))

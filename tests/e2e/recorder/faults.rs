@@ -7,7 +7,7 @@ use std::thread;
 use keycase::evidence::Removal;
 use rustix::process::Signal;
 
-use super::watch::{ENABLE, Watch, delete_unseen, flags, sets};
+use super::watch::{ENABLE, Watch, delete_unseen, flags, now, sets};
 use crate::support::{Server, newest_build, on_every_build, wait_until};
 
 #[test]
@@ -57,6 +57,19 @@ fn killed_connections_are_replaced_and_the_gap_is_reported() {
         assert_eq!((watch.removals(&server, "before").len(), watch.covers(&server, unseen)), (1, false));
         watch.reports_gap("the connection was lost");
     });
+}
+
+#[test]
+fn the_time_before_a_lost_connection_stays_covered_however_long_the_interval() {
+    let server = Server::start(&newest_build(), &[]);
+    let mut watch = Watch::start(&server, "--enable-notifications --interval 10m");
+    let (moment, pings) = (now(), server.info().calls_of("ping"));
+    wait_until("three more PINGs", || server.info().calls_of("ping") > pings.map(|calls| calls + 2));
+    server.run("CLIENT KILL TYPE pubsub");
+    watch.await_words("recording again");
+    watch.stop();
+    assert!(watch.covers(&server, moment));
+    watch.reports_gap("the connection was lost");
 }
 
 #[test]
