@@ -1,14 +1,21 @@
 //! The options that `why`, `timeline` and `reproduce` share, and the gathering of the evidence that they name.
 
+mod saving;
+
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
 use super::{connection, now, progress, prometheus, state, subject, times};
-use crate::evidence::{Moment, OriginKind, Reading, Source, Trace};
+pub use crate::bundle::Gathered;
+use crate::bundle::{self, Bundle};
+use crate::evidence::{Moment, OriginKind, Reading, Source, Span, Trace};
 use crate::facts::Inquiry;
 use crate::live::collect::Visit;
+use crate::playbook::Rules;
+use crate::report::Report;
 use crate::zone::Zone;
 use crate::{files, phrase, recorder};
 
@@ -21,7 +28,7 @@ pub struct Args {
     subject: subject::Args,
     #[command(flatten)]
     times: times::Args,
-    /// A file, a node's folder or -: snapshot, recording, AOF, RDB, log, pasted text. Repeatable
+    /// A file, a node's folder or -: snapshot, recording, bundle, AOF, RDB, log, pasted text. Repeatable
     #[arg(short = 'e', long, value_name = "PATH", help_heading = "Evidence")]
     evidence: Vec<PathBuf>,
     /// The settings, where CONFIG is blocked: a redis.conf or a saved CONFIG GET
@@ -36,16 +43,14 @@ pub struct Args {
     #[command(flatten, next_help_heading = "Evidence")]
     state: state::Args,
     #[command(flatten)]
+    saving: saving::Args,
+    #[command(flatten)]
     prometheus: prometheus::Args,
     #[command(flatten)]
     connection: connection::Args,
-}
-
-/// All that is known, ready to be judged.
-pub struct Gathered {
-    pub sources: Vec<Source>,
-    pub inquiry: Inquiry,
-    pub zone: Zone,
+    /// The bundles among the evidence. They are read with the question, which they can supply.
+    #[arg(skip)]
+    bundles: RefCell<Vec<(PathBuf, Bundle, Gathered)>>,
 }
 
 impl Args {
@@ -61,17 +66,75 @@ impl Args {
         for path in self.evidence.iter().filter(|path| *path != Path::new("-")) {
             path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
         }
-        let inquiry = Inquiry::new(self.subject.question(&self.connection)?);
+        self.saving.check()?;
+        let inquiry = self.with_saved_question(Inquiry::new(self.subject.question(&self.connection)?))?;
         self.times.apply(&mut inquiry.clone(), now(), if self.offline { 0 } else { 24 * 3_600_000 })?;
         Ok(inquiry)
     }
 
+    fn with_saved_question(&self, typed: Inquiry) -> Result<Inquiry> {
+        let mut bundles = self.bundles.borrow_mut();
+        for path in self.evidence.iter().filter(|path| bundle::recognises(path)) {
+            let bundle = Bundle::open(path)?;
+            let saved = bundle.gathered()?;
+            ensure!(
+                !saved.is_redacted
+                    || (self.offline && self.evidence.len() == 1 && self.prometheus.options()?.is_none()),
+                "{} is redacted, so its names match no server or other evidence; give it alone, with --offline",
+                bundle.name
+            );
+            bundles.push((path.clone(), bundle, saved));
+        }
+        let Some((_, first, saved)) = bundles.first() else { return Ok(typed) };
+        let typed_db = Some(typed.question.db).filter(|&db| db != 0);
+        let mut inquiry = bundle::question_again(typed, typed_db, saved, &first.name)?;
+        let window = &mut inquiry.question.window;
+        *window = bundles.iter().map(|(.., saved)| saved.inquiry.question.window).fold(*window, Span::hull);
+        if !self.offline {
+            window.to = Moment::LATEST;
+        }
+        Ok(inquiry)
+    }
+
+    /// The evidence, redacted and saved if the user asked for that.
+    ///
     /// `wants_sample` is asked, unless the user has said, whether a short second reading is worth the wait.
     pub fn gather(&self, inquiry: Inquiry, wants_sample: impl FnOnce(&Gathered) -> bool) -> Result<Gathered> {
-        let mut gathered = Gathered { sources: Vec::new(), inquiry, zone: self.times.tz.unwrap_or_default() };
+        if !self.saving.is_wanted() {
+            return self.collect(inquiry, wants_sample);
+        }
+        let rules = Rules::with(&[])?;
+        let (gathered, report) = self.judge(inquiry, &rules, wants_sample)?;
+        self.save(&gathered, &report, &rules).map(|()| gathered)
+    }
+
+    /// The evidence and its verdict, redacted if the user asked for that. Follow it with [`Self::save`].
+    pub fn judge(
+        &self,
+        inquiry: Inquiry,
+        rules: &Rules,
+        wants_sample: impl FnOnce(&Gathered) -> bool,
+    ) -> Result<(Gathered, Report)> {
+        for (_, bundle, _) in self.bundles.borrow().iter().filter(|(_, bundle, _)| !bundle.was_judged_by(&rules.files))
+        {
+            super::say(&format!("{} was judged by other playbooks; `keycase report` shows that verdict.", bundle.name));
+        }
+        self.saving.judge(self.collect(inquiry, wants_sample)?, rules)
+    }
+
+    /// Writes the bundle, if the user asked for one.
+    pub fn save(&self, gathered: &Gathered, report: &Report, rules: &Rules) -> Result<()> {
+        self.saving.save(gathered, report, rules)
+    }
+
+    fn collect(&self, inquiry: Inquiry, wants_sample: impl FnOnce(&Gathered) -> bool) -> Result<Gathered> {
+        let saved = self.bundles.borrow().first().map(|(.., saved)| (saved.zone, saved.is_redacted));
+        let (zone, is_redacted) = saved.unwrap_or_default();
+        let zone: Zone = self.times.tz.unwrap_or(zone);
+        let mut gathered = Gathered { sources: Vec::new(), inquiry, given_window: Span::UNBOUNDED, zone, is_redacted };
         let (asked_at, settings) = (now(), self.settings()?);
         if self.offline {
-            self.times.apply(&mut gathered.inquiry, asked_at, 0)?;
+            self.date(&mut gathered, asked_at, 0)?;
             self.read_evidence(&mut gathered, asked_at)?;
             ensure!(!gathered.sources.is_empty(), "--offline needs evidence; give some with -e or --prometheus");
             gathered.sources.extend(settings);
@@ -88,7 +151,7 @@ impl Args {
         let mut visit = Visit::make(&network, &target, self.subject.plan(&question)).map_err(offline_hint)?;
         let mut live = visit.source();
         let ahead_ms = live.traces.iter().find_map(|trace| trace.readings.first()?.clock_ahead_ms).unwrap_or(0);
-        let dated = self.times.apply(&mut gathered.inquiry, asked_at, ahead_ms);
+        let dated = self.date(&mut gathered, asked_at, ahead_ms);
         let remembered = self.state.recall(&live, &gathered.inquiry.question);
         self.state.keep(&live);
         dated?;
@@ -123,6 +186,25 @@ impl Args {
         Ok(gathered)
     }
 
+    /// Puts the user's times into the inquiry. They are typed in the zone that the report is shown in.
+    fn date(&self, gathered: &mut Gathered, now: Moment, ahead_ms: i64) -> Result<()> {
+        let (mut times, before) = (self.times.clone(), gathered.inquiry.question.window);
+        times.tz = Some(gathered.zone);
+        times.apply(&mut gathered.inquiry, now, ahead_ms)?;
+        let window = &mut gathered.inquiry.question.window;
+        // An end that the user gives may lie beyond the other end of a bundle's window.
+        match (window.from >= window.to, window.from == before.from) {
+            (true, true) if window.to != before.to => window.from = Moment::EARLIEST,
+            (true, false) => window.to = Moment::LATEST,
+            _ => {}
+        }
+        let saved = self.bundles.borrow().first().map(|(.., saved)| saved.given_window).filter(|_| self.offline);
+        let given =
+            |end: fn(Span) -> Moment| end(if end(*window) == end(before) { saved.unwrap_or(*window) } else { *window });
+        gathered.given_window = Span::new(given(|span| span.from), given(|span| span.to));
+        Ok(())
+    }
+
     fn settings(&self) -> Result<Option<Source>> {
         let Some(path) = &self.config else { return Ok(None) };
         let mut reading = Reading { settings: files::textual::settings(path)?, ..Reading::default() };
@@ -135,22 +217,25 @@ impl Args {
 
     fn read_evidence(&self, gathered: &mut Gathered, now: Moment) -> Result<()> {
         let question = &gathered.inquiry.question;
-        let (recordings, paths): (Vec<_>, Vec<_>) =
-            self.evidence.iter().cloned().partition(|path| recorder::is_recording(path));
+        let (bundle_paths, saved): (Vec<_>, Vec<_>) =
+            self.bundles.take().into_iter().map(|(path, bundle, saved)| (path, (bundle.name, saved))).unzip();
+        let others = self.evidence.iter().filter(|path| !bundle_paths.contains(path));
+        let (recordings, paths): (Vec<_>, Vec<_>) = others.cloned().partition(|path| recorder::is_recording(path));
         for path in recordings {
             gathered.sources.push(recorder::read(&path, question, now)?);
         }
         if !paths.is_empty() {
             let bar = progress::Bar::start();
-            let context = files::Context {
-                question,
-                zone: self.times.tz,
-                known: &gathered.sources,
-                now,
-                progress: &|done| bar.show(done),
-            };
+            let known = gathered.sources.iter().chain(saved.iter().flat_map(|(_, saved)| &saved.sources));
+            let known: Vec<_> = known.cloned().collect();
+            let context =
+                files::Context { question, zone: self.times.tz, known: &known, now, progress: &|done| bar.show(done) };
             gathered.sources.extend(files::load(&paths, &context)?);
         }
+        let earlier = bundle::merge(saved, &gathered.sources, &gathered.inquiry);
+        gathered.sources.extend(earlier);
+        // Settings that are given now take the place of a bundle's.
+        gathered.sources.retain(|source| source.origin.kind != OriginKind::Config || self.config.is_none());
         gathered.inquiry.close_window(&gathered.sources, now);
         if let Some(options) = self.prometheus.options()? {
             gathered.sources.push(crate::prometheus::read(

@@ -4,8 +4,15 @@ use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 
+use crate::evidence::Source;
+use crate::facts::Inquiry;
+use crate::report::document::Document;
+use crate::report::exhibits::Exhibits;
+use crate::report::review::{self, Depth};
 use crate::report::terminal::Style;
-use crate::report::{self, Report};
+use crate::report::timeline::Timeline;
+use crate::report::{Report, html, json, markdown, text};
+use crate::zone::Zone;
 
 #[derive(clap::Args, Clone)]
 #[group(id = "output")]
@@ -22,6 +29,11 @@ pub struct Args {
 pub enum Format {
     Text,
     Json,
+    /// A post-incident section to paste
+    #[value(alias = "md")]
+    Markdown,
+    /// One self-contained page, with charts
+    Html,
 }
 
 /// The forms of output that is not a verdict.
@@ -32,12 +44,29 @@ pub enum PlainFormat {
 }
 
 impl Args {
-    pub fn show(&self, report: &Report) -> Result<()> {
+    /// The other arguments are those that the report was made from.
+    pub fn show(&self, report: &Report, sources: &[Source], inquiry: &Inquiry, zone: Zone) -> Result<()> {
+        self.show_with(report, || Ok(Exhibits::new(report, sources, inquiry, zone)))
+    }
+
+    pub fn show_with(&self, report: &Report, exhibits: impl FnOnce() -> Result<Exhibits>) -> Result<()> {
         super::emit(&match self.format {
-            Format::Text => report::text::render(report, style(), self.verbose),
-            Format::Json => report::json::render(report),
+            Format::Text => text::render(report, style(), self.verbose),
+            Format::Json => json::render(report),
+            Format::Markdown => markdown::render(&review::compose(report, &exhibits()?, Depth::Section)),
+            Format::Html => html::render(&review::compose(report, &exhibits()?, Depth::Page)),
         })
     }
+}
+
+#[allow(dead_code, reason = "the timeline command chooses its own formats")]
+pub fn show_timeline(format: Format, timeline: &Timeline) -> Result<()> {
+    super::emit(&match format {
+        Format::Text => timeline.text(style()),
+        Format::Json => json::render(timeline),
+        Format::Markdown => markdown::render(&Document::of_timeline(timeline)),
+        Format::Html => html::render(&Document::of_timeline(timeline)),
+    })
 }
 
 pub fn style() -> Style {

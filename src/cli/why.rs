@@ -9,7 +9,6 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::inquiry::{self, Gathered};
 use super::output;
-use crate::investigate::investigate;
 use crate::phrase;
 use crate::playbook::{Cause, Confidence, Rules};
 use crate::report::Report;
@@ -19,7 +18,8 @@ use crate::report::Report;
 #[command(after_help = "Examples:
   keycase why cache:product:42 -u redis://10.0.0.5 --seen 14:00 --ttl 30m
   keycase why session:9 -e before.json --format json --expect ttl
-  keycase why --since 20m")]
+  keycase why --since 20m --save case.tar.gz
+  keycase why --offline -e case.tar.gz --redact --format html > case.html")]
 pub struct Args {
     #[command(flatten)]
     output: output::Args,
@@ -53,11 +53,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
         "--expect and --min-confidence need a key; to check a mass loss, add --match '*'"
     );
 
-    let judge = |gathered: &Gathered| investigate(&gathered.sources, &gathered.inquiry, &rules, gathered.zone);
-    let is_unsure = |gathered: &Gathered| judge(gathered).cases.iter().any(|case| case.confidence < Confidence::Likely);
-    let gathered = args.inquiry.gather(inquiry, |gathered| io::stdout().is_terminal() && is_unsure(gathered))?;
-    let report = judge(&gathered);
-    args.output.show(&report)?;
+    let is_unsure =
+        |gathered: &Gathered| gathered.judge(&rules).cases.iter().any(|case| case.confidence < Confidence::Likely);
+    let wants_sample = |gathered: &Gathered| io::stdout().is_terminal() && is_unsure(gathered);
+    let (gathered, report) = args.inquiry.judge(inquiry, &rules, wants_sample)?;
+    // Neither a full disk nor a broken terminal may cost both the report and the bundle.
+    let shown = args.output.show(&report, &gathered.sources, &gathered.inquiry, gathered.zone);
+    args.inquiry.save(&gathered, &report, &rules).and(shown)?;
     Ok(if is_check { args.check(&report) } else { ExitCode::SUCCESS })
 }
 

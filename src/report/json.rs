@@ -2,10 +2,15 @@
 
 use serde::Serialize;
 
+use super::Report;
 use crate::evidence::Key;
 
 pub fn render(report: &impl Serialize) -> String {
-    let json = serde_json::to_string_pretty(report).unwrap_or_default() + "\n";
+    printable(serde_json::to_string_pretty(report).unwrap_or_default() + "\n")
+}
+
+/// The same JSON document, whoever wrote it.
+pub fn printable(json: String) -> String {
     // JSON escapes only ASCII control characters; others can act on a terminal too.
     let acts = |character: char| character > '~' && Key::is_unprintable(character);
     if json.bytes().all(|byte| byte <= b'~') {
@@ -18,4 +23,10 @@ pub fn render(report: &impl Serialize) -> String {
         }
         safe
     })
+}
+
+/// The JSON Schema of [`Report`], as published in docs/report.schema.json.
+pub fn schema() -> String {
+    let generator = schemars::generate::SchemaSettings::draft2020_12().for_serialize().into_generator();
+    render(&generator.into_root_schema_for::<Report>())
 }

@@ -1,28 +1,33 @@
 //! The report for a terminal: the answer first, on one screen.
 
+use indexmap::IndexSet;
+
+use super::summary::{self, Group};
 use super::terminal::{Page, Style};
-use super::{NodeSummary, Report};
-use crate::evidence::OriginKind;
+use super::{NodeSummary, Report, kind_label, split_step};
+use crate::evidence::{Origin, OriginKind};
 use crate::phrase;
 use crate::playbook::{Cause, Confidence};
 use crate::verdict::{Status, Verdict};
 
-/// With more keys than this, each gets one line unless the user asks for more.
-const MOST_CASES_IN_FULL: usize = 3;
+/// With more keys than this, each group names only a few, so that the summary stays on the screen.
+const MOST_KEYS_LISTED: usize = 30;
+const FEW_KEYS: usize = 3;
 
 pub fn render(report: &Report, style: Style, verbose: bool) -> String {
     let mut page = Page::new(style);
-    let mut urgent: Vec<_> = Vec::new();
-    for step in report.cases.iter().flat_map(|case| &case.urgent) {
-        if urgent.len() < 5 && !urgent.contains(&step) {
-            urgent.push(step);
-            page.step("NOW: ", &step.say, step.run.as_deref());
-            page.blank();
-        }
+    for step in report.urgent() {
+        page.step("NOW: ", &step.say, step.run.as_deref());
+        page.blank();
     }
-    if report.cases.len() > MOST_CASES_IN_FULL && !verbose {
-        page.line(&format!("{}, {}", phrase::counted(report.cases.len() as u64, "key"), report.window.text));
-        report.cases.iter().for_each(|case| page.line(&case.headline));
+    if report.is_summarised() {
+        page.heading(&report.title());
+        page.line(&report.window.text);
+        page.blank();
+        page.table(summary::HEADER, report.summary.iter().map(Group::row));
+    }
+    if report.is_summarised() && !verbose {
+        digest(&mut page, report);
     } else {
         report.cases.iter().for_each(|verdict| case(&mut page, report, verdict, verbose));
     }
@@ -30,6 +35,48 @@ pub fn render(report: &Report, style: Style, verbose: bool) -> String {
         evidence(&mut page, report);
     }
     page.finish()
+}
+
+/// Some keys of each group, the story of one key of each cause, and then what they have in common.
+fn digest(page: &mut Page, report: &Report) {
+    let examples: Vec<_> = report.examples().into_iter().map(|index| &report.cases[index]).collect();
+    let listed = if report.cases.len() > MOST_KEYS_LISTED { FEW_KEYS } else { MOST_KEYS_LISTED };
+    for group in &report.summary {
+        page.blank();
+        let mut cases = report.cases.iter().filter(|case| group.holds(case));
+        for case in cases.by_ref().take(listed) {
+            page.line(&case.headline);
+            if examples.iter().any(|example| std::ptr::eq(*example, case)) {
+                page.paragraph("    ", &case.statement);
+            }
+        }
+        match cases.count() as u64 {
+            0 => {}
+            more => page.line(&format!("and {} more; -v and --format json show each", phrase::count(more))),
+        }
+    }
+    page.blank();
+    let gaps: IndexSet<_> = examples.iter().flat_map(|case| &case.gaps).collect();
+    let steps: IndexSet<_> = examples.iter().flat_map(|case| case.next_steps.iter().take(2)).collect();
+    closing(page, report, gaps, steps);
+}
+
+fn closing<'a>(
+    page: &mut Page,
+    report: &Report,
+    gaps: impl IntoIterator<Item = &'a String>,
+    steps: impl IntoIterator<Item = &'a String>,
+) {
+    let earlier_runs = report.sources.iter().filter(|source| source.kind == OriginKind::State).count() as u64;
+    if earlier_runs > 0 {
+        let runs = phrase::counted(earlier_runs, "earlier run");
+        page.paragraph("Also used: ", &format!("what {runs} saw on this server."));
+    }
+    list(page, "Not known: ", gaps.into_iter());
+    page.blank();
+    for (index, (say, run)) in steps.into_iter().map(|step| split_step(step)).enumerate() {
+        page.step(&format!("{}{}. ", if index == 0 { "Next: " } else { "      " }, index + 1), say, run);
+    }
 }
 
 fn case(page: &mut Page, report: &Report, verdict: &Verdict, verbose: bool) {
@@ -49,12 +96,12 @@ fn case(page: &mut Page, report: &Report, verdict: &Verdict, verbose: bool) {
         || verdict.cause == Cause::Elsewhere && verdict.confidence >= Confidence::Likely;
     if verbose
         || !is_all_said
-        || verdict
-            .candidates
-            .iter()
-            .any(|rival| rival.status == Status::RuledOut && !rival.because[0].starts_with("the record"))
+        || verdict.candidates.iter().any(|rival| {
+            rival.status == Status::RuledOut && !rival.because.iter().any(|why| why.starts_with("the record"))
+        })
     {
-        let because = |reasons: &[String]| reasons[..if verbose { reasons.len() } else { 1 }].join("; ");
+        let because =
+            |reasons: &[String]| reasons[..if verbose { reasons.len() } else { reasons.len().min(1) }].join("; ");
         page.table(
             ["Cause", "Status", "Because"],
             shown.map(|rival| [cause_label(rival.cause), status_label(rival.status).into(), because(&rival.because)]),
@@ -63,22 +110,12 @@ fn case(page: &mut Page, report: &Report, verdict: &Verdict, verbose: bool) {
     }
 
     list(page, "Earlier: ", verdict.earlier.iter().take(if verbose { usize::MAX } else { 3 }));
-    let is_reused = |kind| report.sources.iter().filter(|source| source.kind == kind).count() as u64;
-    if is_reused(OriginKind::State) > 0 {
-        page.paragraph(
-            "Also used: ",
-            &format!("what {} saw on this server.", phrase::counted(is_reused(OriginKind::State), "earlier run")),
-        );
-    }
-    list(page, "Not known: ", verdict.gaps.iter());
-    page.blank();
-    for (index, step) in verdict.next_steps.iter().enumerate() {
-        let (say, run) = step.split_once('\n').map_or((step.as_str(), None), |(say, run)| (say, Some(run)));
-        page.step(&format!("{}{}. ", if index == 0 { "Next: " } else { "      " }, index + 1), say, run);
-    }
+    closing(page, report, &verdict.gaps, &verdict.next_steps);
     if verbose {
         page.blank();
         page.paragraph("Rules: ", &verdict.rules.join(", "));
+    }
+    if verbose && !verdict.facts.is_empty() {
         page.blank();
         page.table(["Fact", "Value"], verdict.facts.iter().map(|(name, value)| [name.clone(), value.clone()]));
     }
@@ -91,28 +128,11 @@ fn list<'a>(page: &mut Page, label: &str, items: impl Iterator<Item = &'a String
 }
 
 fn evidence(page: &mut Page, report: &Report) {
-    let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".into());
-    let short = |id: &Option<String>| or_dash(id.as_ref().map(|id| format!("{id:.7}")));
-    let row = |node: &NodeSummary| {
-        let lag = node.lag_bytes.map(|bytes| format!(", {} behind", phrase::bytes(bytes))).unwrap_or_default();
-        let position =
-            node.offset.map(|offset| format!("{} at {}{lag}", short(&node.replication_id), phrase::count(offset)));
-        let replication = node.unreached.as_ref().map(|_| "not read".into()).or(position);
-        [
-            or_dash(node.address.clone()),
-            or_dash(node.role.map(|role| role.to_string())),
-            short(&node.run_id),
-            or_dash(node.keys.map(phrase::count)),
-            or_dash(replication),
-        ]
-    };
     page.blank();
-    page.table(["Node", "Role", "Run", "Keys", "Replication"], report.nodes.iter().map(row));
+    page.table(NodeSummary::HEADER, report.nodes.iter().map(NodeSummary::row));
     page.blank();
-    page.table(
-        ["Evidence", "From"],
-        report.sources.iter().map(|source| [format!("{:?}", source.kind).to_lowercase(), source.name.clone()]),
-    );
+    let row = |source: &Origin| [kind_label(source.kind).into(), source.name.clone()];
+    page.table(["Evidence", "From"], report.sources.iter().map(row));
 }
 
 pub fn cause_label(cause: Cause) -> String {
