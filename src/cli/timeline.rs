@@ -5,8 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::inquiry;
-use super::output::{self, PlainFormat};
-use crate::report::json;
+use super::output::{self, Format};
 use crate::report::timeline::Timeline;
 
 /// Show everything that the evidence says about a key and its servers, in order
@@ -17,17 +16,14 @@ use crate::report::timeline::Timeline;
 pub struct Args {
     /// The timeline's form
     #[arg(long, value_enum, default_value = "text")]
-    format: PlainFormat,
+    format: Format,
     #[command(flatten)]
     inquiry: inquiry::Args,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let gathered = args.inquiry.gather(args.inquiry.inquiry()?, |_| false)?;
-    let timeline = Timeline::new(&gathered.inquiry, &gathered.sources, gathered.inquiry.question.window, gathered.zone);
-    super::emit(&match args.format {
-        PlainFormat::Text => timeline.text(output::style()),
-        PlainFormat::Json => json::render(&timeline),
-    })?;
+    let timeline = Timeline::new(&gathered.inquiry, &gathered.sources, gathered.given_window, gathered.zone);
+    output::show_timeline(args.format, &timeline)?;
     Ok(ExitCode::SUCCESS)
 }

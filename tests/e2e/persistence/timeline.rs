@@ -1,6 +1,7 @@
 //! `keycase timeline`, through the real binary.
 
 use std::fs::{self, File};
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
@@ -77,7 +78,7 @@ fn readings_show_restarts_changes_of_role_and_counters_that_rose() {
     snapshot(&replica, "second.json");
     replica.run("FLUSHALL");
     let ask = |server: &Server| {
-        events(&keycase, &format!("k --no-discover -u {} -e first.json -e second.json --since 1h", server.url()))
+        events(&keycase, &format!("k --no-discover -u {} -e first.json -e second.json", server.url()))
     };
     let events = ask(&replica);
     let story = ["role_changed", "present", "keys_fell", "absent"];
@@ -148,4 +149,30 @@ fn a_file_can_come_down_a_pipe_and_a_cut_one_cannot_tell() {
     let text = outcome.ok();
     assert!(text.contains("in the file: string, no TTL") && text.contains("standard input byte "), "{text}");
     assert!(text.contains("cannot tell, from byte ") && !text.contains("not in the file"), "{text}");
+}
+
+#[test]
+fn an_old_file_without_time_marks_is_shown_when_no_window_is_given() {
+    let keycase = Keycase::new();
+    fs::write(keycase.path("appendonly.aof"), aof_of(["SET k v", "del k"])).unwrap();
+    let file = File::open(keycase.path("appendonly.aof")).unwrap();
+    file.set_modified(UNIX_EPOCH + Duration::from_secs(1_700_000_000)).unwrap();
+    let events = events(&keycase, "k --offline -e appendonly.aof");
+    let removal = only(&events, "kind", "removed");
+    assert_eq!((&removal["from_ms"], &removal["to_ms"]), (&Value::Null, &json!(1_700_000_002_000_i64)));
+}
+
+#[test]
+fn names_stay_text_in_every_format_and_redaction_hides_them() {
+    let keycase = Keycase::new();
+    fs::write(keycase.path("appendonly.aof"), aof_of(["SET token:hunter2 v", "RENAME token:hunter2 <img>"])).unwrap();
+    let shown =
+        |options: &str| keycase.line(&format!("timeline token:hunter2 --offline -e appendonly.aof {options}")).ok();
+    assert!(shown("--format markdown").contains("renamed to `<img>`"));
+    assert!(shown("--format html").contains("renamed to &lt;img&gt;"));
+    let redacted = shown("--redact");
+    assert!(
+        redacted.contains("renamed to") && !redacted.contains("hunter2") && !redacted.contains("<img>"),
+        "{redacted}"
+    );
 }
