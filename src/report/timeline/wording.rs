@@ -66,7 +66,7 @@ impl Wording {
         let time = if deadline < Moment::LATEST { self.0.time(deadline) } else { "after the year 9999".into() };
         match () {
             () if deadline < when.from => format!("{time} (already past)"),
-            () if deadline.ms_since(when.to) > 10 * when.ms() => {
+            () if deadline.ms_since(when.to) > when.ms().saturating_mul(10) => {
                 format!("{time} (in {})", phrase::duration(deadline.ms_since(when.to)))
             }
             () => time,
