@@ -4,17 +4,18 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
 
 use super::{emit, output};
+use crate::audit::{self, Kind as Book};
 use crate::facts::Fact;
 use crate::facts::catalogue::{Catalogue, Kind};
 use crate::phrase;
-use crate::playbook::{Conclusion, Playbook, files_of};
+use crate::playbook::{Conclusion, Playbook, files_in, files_of};
 use crate::report::terminal::Page;
 
-/// Read and test the rules that classify a case
+/// Read and test the rules that classify a case, and those of audit
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  keycase playbook show eviction-fits\n  keycase playbook check our-rules/")]
 pub struct Args {
@@ -44,55 +45,44 @@ enum Action {
     Facts,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    act::<Fact, Conclusion>("rules", args)
-}
-
-fn act<C: Catalogue, T: DeserializeOwned + Display>(kind: &str, mut args: Args) -> Result<ExitCode> {
+pub fn run(mut args: Args) -> Result<ExitCode> {
     if let Action::Check { folders } = &mut args.action {
         args.playbooks.append(folders);
     }
-    let loaded = Playbook::<C, T>::load(files_of(kind, &args.playbooks)?);
+    for folder in args.playbooks.iter().filter(|folder| !Book::Verdict.is_in(folder) && !Book::Audit.is_in(folder)) {
+        // It is missing, unreadable or empty, and this says which.
+        files_in(folder)?;
+    }
+    let verdicts = load::<Fact, Conclusion>(Book::Verdict, &args.playbooks)?;
+    let audits = load::<audit::Fact, audit::Conclusion>(Book::Audit, &args.playbooks)?;
     let mut page = Page::new(output::style());
     let mut status = ExitCode::SUCCESS;
     match args.action {
-        Action::List => page.table(
-            ["Rule", "Concludes", "About"],
-            loaded?.rules.iter().map(|rule| [rule.id.clone(), rule.then.to_string(), rule.about.clone()]),
-        ),
-        Action::Facts => page.table(
-            ["Fact", "Kind", "Meaning"],
-            C::ALL.iter().map(|(_, fact)| {
-                let (kind, values) = match fact.kind {
-                    Kind::Choice(choices) => ("choice".into(), format!(" One of: {}.", choices.join(", "))),
-                    kind => (format!("{kind:?}").to_lowercase(), String::new()),
-                };
-                let unknown =
-                    if fact.unknown.is_empty() { String::new() } else { format!(" Unknown when {}.", fact.unknown) };
-                [fact.name.into(), kind, format!("{}{values}{unknown}", fact.meaning)]
-            }),
-        ),
-        Action::Show { id } => written(&loaded?, &id)?.lines().for_each(|line| page.line(line)),
+        Action::List => {
+            list(&mut page, "Rules of why", &verdicts?);
+            list(&mut page, "Rules of audit", &audits?);
+        }
+        Action::Facts => {
+            facts::<Fact>(&mut page, "Facts of why");
+            facts::<audit::Fact>(&mut page, "Facts of audit");
+        }
+        Action::Show { id } => {
+            let texts = [texts(&verdicts?)?, texts(&audits?)?].concat();
+            let nearest = texts.iter().map(|(name, _)| name).min_by_key(|name| strsim::damerau_levenshtein(&id, name));
+            let nearest = nearest.filter(|name| **name == id).ok_or_else(|| {
+                anyhow!("there is no rule {id}; the nearest is {}", nearest.map_or("", String::as_str))
+            })?;
+            let named = texts.iter().filter(|(name, _)| name == nearest);
+            named.flat_map(|(_, text)| text.lines()).for_each(|line| page.line(line));
+        }
         Action::Check { .. } => {
-            let failures = |playbook: &Playbook<C, T>| -> Vec<String> {
-                playbook
-                    .rules
-                    .iter()
-                    .flat_map(|rule| {
-                        rule.failures()
-                            .into_iter()
-                            .map(move |failure| format!("{}: rule {}: {failure}", rule.file, rule.id))
-                    })
-                    .collect()
-            };
-            let faults =
-                loaded.as_ref().map_or_else(|faults| faults.to_string().lines().map(str::to_owned).collect(), failures);
+            let faults = [faults(&verdicts), faults(&audits)].concat();
             faults.iter().for_each(|fault| page.line(fault));
-            match loaded {
-                Ok(playbook) if faults.is_empty() => {
-                    page.line(&format!("{} pass their examples.", phrase::counted(playbook.rules.len() as u64, "rule")))
-                }
-                _ => status = ExitCode::FAILURE,
+            if faults.is_empty() {
+                let rules = verdicts?.rules.len() + audits?.rules.len();
+                page.line(&format!("{} pass their examples.", phrase::counted(rules as u64, "rule")));
+            } else {
+                status = ExitCode::FAILURE;
             }
         }
     }
@@ -100,16 +90,52 @@ fn act<C: Catalogue, T: DeserializeOwned + Display>(kind: &str, mut args: Args) 
     Ok(status)
 }
 
-fn written<C, T>(playbook: &Playbook<C, T>, id: &str) -> Result<String> {
-    if let Some(rule) = playbook.rules.iter().find(|rule| rule.id == id) {
-        return Ok(format!("# {}\n{}", rule.file, rule.written));
-    }
-    if let Some(condition) = playbook.conditions.get(id) {
-        return Ok(format!("# the condition {id}\n{}", serde_yaml::to_string(condition)?));
-    }
-    let ids = playbook.rules.iter().map(|rule| &rule.id).chain(playbook.conditions.keys());
-    bail!(
-        "there is no rule {id}; the nearest is {}",
-        ids.min_by_key(|known| strsim::damerau_levenshtein(id, known)).map_or("", String::as_str)
-    )
+/// The outer error is a file that cannot be read; the inner one lists the faults in those that can.
+fn load<C: Catalogue, T: DeserializeOwned>(book: Book, folders: &[PathBuf]) -> Result<Result<Playbook<C, T>>> {
+    let own: Vec<_> = folders.iter().filter(|folder| book.is_in(folder)).cloned().collect();
+    Ok(Playbook::load(files_of(book.folder(), &own)?))
+}
+
+fn list<C, T: Display>(page: &mut Page, heading: &str, playbook: &Playbook<C, T>) {
+    page.blank();
+    page.heading(heading);
+    page.table(
+        ["Rule", "Concludes", "About"],
+        playbook.rules.iter().map(|rule| [rule.id.clone(), rule.then.to_string(), rule.about.clone()]),
+    );
+}
+
+fn facts<C: Catalogue>(page: &mut Page, heading: &str) {
+    page.blank();
+    page.heading(heading);
+    page.table(
+        ["Fact", "Kind", "Meaning"],
+        C::ALL.iter().map(|(_, fact)| {
+            let (kind, values) = match fact.kind {
+                Kind::Choice(choices) => ("choice".into(), format!(" One of: {}.", choices.join(", "))),
+                kind => (format!("{kind:?}").to_lowercase(), String::new()),
+            };
+            let unknown =
+                if fact.unknown.is_empty() { String::new() } else { format!(" Unknown when {}.", fact.unknown) };
+            [fact.name.into(), kind, format!("{}{values}{unknown}", fact.meaning)]
+        }),
+    );
+}
+
+/// Each rule and named condition, with its text.
+fn texts<C, T>(playbook: &Playbook<C, T>) -> Result<Vec<(String, String)>> {
+    let rules = playbook.rules.iter().map(|rule| Ok((rule.id.clone(), format!("# {}\n{}", rule.file, rule.written))));
+    let conditions = playbook.conditions.iter().map(|(name, condition)| {
+        Ok((name.clone(), format!("# the condition {name}\n{}", serde_yaml::to_string(condition)?)))
+    });
+    rules.chain(conditions).collect()
+}
+
+fn faults<C: Catalogue, T>(loaded: &Result<Playbook<C, T>>) -> Vec<String> {
+    let rules = match loaded {
+        Ok(playbook) => &playbook.rules,
+        Err(faults) => return faults.to_string().lines().map(str::to_owned).collect(),
+    };
+    let failures = rules.iter().flat_map(|rule| rule.failures().into_iter().map(move |failure| (rule, failure)));
+    failures.map(|(rule, failure)| format!("{}: rule {}: {failure}", rule.file, rule.id)).collect()
 }
