@@ -89,8 +89,9 @@ impl Rules {
     /// The built-in audit rules, extended or overridden by those in `folders`.
     pub fn for_audit(folders: &[PathBuf]) -> Result<Self> {
         for folder in folders {
+            // A file that loads as neither kind goes on to be told its fault.
             ensure!(
-                Kind::Audit.is_in(folder) || !Kind::Verdict.is_in(folder),
+                Kind::Audit.is_in(folder) || playbook::Rules::with(std::slice::from_ref(folder)).is_err(),
                 "{} holds rules for `why` and none for `audit`; put those in {}",
                 folder.display(),
                 folder.join("audit").display()

@@ -1,7 +1,7 @@
 //! A user's own audit rules, and `keycase playbook` over both kinds.
 
 use super::{audit, sound};
-use crate::support::{Keycase, newest_build};
+use crate::support::{Keycase, free_port, newest_build};
 
 const AUDIT_RULE: &str = "format: 1
 rules:
@@ -41,6 +41,22 @@ fn a_folder_adds_and_disables_findings() {
     let [flat, laid] = ["flat", "laid"].map(|name| format!("--playbooks {}", keycase.path(name).display()));
     audit(&server, &format!("{flat} {laid}")).finds(&["our-limit"]).shows("our-limit", "256.00 MiB");
     assert!(keycase.line(&format!("audit -u {} --playbooks why", server.url())).refusal().contains("why/audit"));
+}
+
+#[test]
+fn a_broken_file_is_refused_with_its_place_before_any_connection() {
+    let keycase =
+        with_files(&[("torn/a.yaml", "format: 1\nrules: [\n"), ("typo/a.yaml", "format: 1\ndisable: [no-pasword]")]);
+    let refusal = |folder| keycase.line(&format!("audit -p {} --playbooks {folder}", free_port())).refusal();
+    assert!(refusal("torn").contains("torn/a.yaml:"));
+    assert!(refusal("typo").contains("the nearest is `no-password`"));
+}
+
+#[test]
+fn the_manuals_rule_passes_its_examples() {
+    let manual = include_str!("../../../docs/audit.md");
+    let rule = manual.split("```yaml\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    with_files(&[("our-audit/a.yaml", rule)]).line("playbook check our-audit/").ok();
 }
 
 #[test]
