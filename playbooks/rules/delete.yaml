@@ -15,16 +15,13 @@ rules:
       lacks: [record.kind]
 
   - id: delete-emptied
-    about: A collection goes with its last member. An AOF also writes the expiry of a hash field as HDEL.
-    when:
-      - lost
-      - record.kind == emptied
-      - any: [record.certain, not deadline.on_fields, field_expiries.seen == 0]
+    about: A collection goes with its last member. 
+    when: [lost, record.kind == emptied]
     then: {supports: delete, confidence: proven, basis: record, rank: 100, mechanism: emptied}
     because: "a client's {record.command} took its last member {record.when} ({record.source})"
     examples:
-      fires: {record.kind: emptied, record.command: HDEL, deadline.on_fields: false}
-      lookalike: {deadline.on_fields: true}
+      fires: {record.kind: emptied, record.command: HDEL}
+      lookalike: {record.kind: fields_expired}
       lacks: [record.kind]
 
   - id: delete-renamed

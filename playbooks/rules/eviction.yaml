@@ -44,17 +44,19 @@ rules:
       records around this one far outnumber those calls and the expiries, they are evictions.
     when:
       - unexplained
-      - record.evictions_per_delete >= 10
+      - any:
+          - record.evictions_per_delete >= 9
+          - [record.kind == unattributed, evictions.seen > 0, removals.seen == 0, ttl_commands.seen == 0, not counters.reset]
       - unless record.eviction_writes_otherwise
       - unless not eviction.eligible
       - unless deadline.passed
       - not known targeted.when
     then: {supports: eviction, confidence: likely, rank: 66}
     because: >-
-      it was removed {record.when} ({record.source}) in a run of removals that were nearly all
-      evictions[[, under {eviction.policy}]]
+      it was removed {record.when} ({record.source}) while the server was evicting[[ under {eviction.policy}]], and few or no clients were
+      deleting
     examples:
-      fires: {record.kind: unattributed, record.evictions_per_delete: 120}
+      fires: {record.kind: unattributed, record.evictions_per_delete: 120, removals.seen: 24}
       lookalike: {deadline.passed: true}
       lacks: [record.evictions_per_delete]
 

@@ -48,10 +48,10 @@ rules:
       - no_wipe_in_question
     then: {supports: eviction, confidence: likely, rank: 65}
     because: >-
-      this node evicted {evictions.at_least:key} {stretch.when}[[ under {eviction.policy}]][[, and the count went
+      this node evicted {evictions.seen:key} {evictions.when}[[ under {eviction.policy}]][[, and the count went
       from {mass.keys_before} to {mass.keys_after}]]
     examples:
-      fires: {mass.by_eviction: 0.98, evictions.at_least: 7000}
+      fires: {mass.by_eviction: 0.98, evictions.seen: 7000}
       lookalike: {mass.by_eviction: 0.2}
       lacks: [mass.by_eviction]
 
@@ -95,9 +95,9 @@ rules:
     about: Evictions are the largest count that may fall in the window.
     when:
       - evictions.expected >= 1
-      - evictions.seen > expiries.seen
+      - unless evictions.seen <= expiries.seen
       - not evictions.within_footprint
-      - unless: [mass.baseline, not fell, mass.evicted_share < 0.05]
+      - unless: [mass.baseline, not fell, mass.turnover < 0.1]
     then: {supports: eviction, confidence: possible, rank: 55}
     because: "this node evicted {evictions.seen:key} {evictions.when}[[ under {eviction.policy}]]"
     examples:
@@ -107,7 +107,10 @@ rules:
 
   - id: many-perhaps-expired
     about: More keys expired than are left.
-    when: [any: [[fell, mass.by_expiry >= 0.3], [not mass.baseline, expiries.seen > server.keys, expiries.seen > removals.seen]]]
+    when:
+      any:
+        - [fell, mass.by_expiry >= 0.3]
+        - [unless: [mass.baseline, not fell], expiries.seen > server.keys, unless expiries.seen <= removals.seen]
     then: {supports: ttl, confidence: possible, rank: 45, mechanism: expired}
     because: "{expiries.seen:key} expired {expiries.when}"
     examples:
@@ -117,7 +120,12 @@ rules:
 
   - id: many-perhaps-deleted
     about: The count fell, or more removing commands ran than keys are left.
-    when: [removals.seen > 0, any: [fell, [not mass.baseline, removals.seen > server.keys]]]
+    when:
+      - removals.seen > 0
+      - any:
+          - fell
+          - [not mass.baseline, removals.seen > server.keys]
+          - [not mass.baseline, mass.turnover >= 1, mass.by_expiry < 0.15, mass.by_eviction < 0.15]
     then: {supports: delete, confidence: possible, rank: 40, mechanism: command}
     because: "clients ran {removals.seen:removing command} {removals.when}[[: {removals.commands}]]"
     examples:
@@ -144,7 +152,7 @@ rules:
       - not known server.fuller_db
       - mass.evicted_share < 0.05
       - mass.turnover < 0.5
-      - unless may_have_been_flushed
+      - no_wipe_in_question
     then: {supports: present, confidence: likely, rank: 40, mechanism: routine_turnover}
     because: >-
       the count never fell by a tenth ({mass.keys_before} to {mass.keys_after} at worst)[[; {expiries.seen} expired

@@ -124,7 +124,7 @@ rules:
 
   - id: elsewhere-other-node
     about: It is on a node that clients are not sent to.
-    when: [not key.present, copy.kind == other_node, not known record.kind]
+    when: [not key.present, copy.kind == other_node, unless record.kind != unattributed]
     then: {supports: elsewhere, confidence: likely, basis: look, rank: 92}
     because: it is not here, but it is {copy.place}
     examples:
@@ -217,7 +217,7 @@ rules:
 
   - id: never-written-refused
     about: The server was turning writes away.
-    when: [no_trace_of_it, refusals.expected >= 0.01, known refusals.codes]
+    when: [no_trace_of_it, refusals.expected >= 0.01, known refusals.codes, unless: [sighting.exists, evictions.seen > 0]]
     then: {supports: never_written, confidence: possible, rank: 60}
     because: the server refused writes with {refusals.codes}
     examples:

@@ -58,6 +58,16 @@ rules:
       lookalike: {deadline.passed: false}
       lacks: [deadline.passed]
 
+  - id: ttl-counting-down
+    about: A transcript shows its TTL running out and then a miss, with no times.
+    when: [unexplained, deadline.countdown <= 1m, not known deadline.passed]
+    then: {supports: ttl, confidence: possible, rank: 65}
+    because: it had only {deadline.countdown} left when it was last seen
+    examples:
+      fires: {deadline.countdown: 2s}
+      lookalike: {deadline.countdown: 30m}
+      lacks: [deadline.countdown]
+
   - id: ttl-shortened
     about: It was not due, but keys expired and nothing else removed any, so a later write must have cut its TTL.
     when:
@@ -83,8 +93,7 @@ rules:
   - id: ttl-last-field
     about: Hash fields expired, and no command removed a hash.
     when:
-      - lost
-      - any: [unexplained, [record.kind == emptied, not record.certain]]
+      - unexplained
       - key.type == hash
       - deadline.on_fields
       - field_expiries.seen > 0
@@ -103,8 +112,7 @@ rules:
   - id: ttl-last-field-among-rivals
     about: Hash fields expired, and this key may have been a hash that lost its last one.
     when:
-      - lost
-      - any: [unexplained, [record.kind == emptied, not record.certain]]
+      - unexplained
       - deadline.on_fields
       - field_expiries.seen > 0
       - any: [key.type == hash, expiries.at_most == 0]

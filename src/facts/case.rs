@@ -77,7 +77,7 @@ fn of_key(scene: &Scene<'_>, inquiry: &Inquiry, key: &Key) -> Case {
     );
     sheet.set(Fact::Resurrected, is_resurrected(&stretch, &life));
 
-    let before_the_last = |seen: &&super::scene::Observation<'_>| {
+    let before_the_last = |seen: &&super::observation::Observation<'_>| {
         life.missed.is_some_and(|last| seen.precedes(&last) && seen.node == last.node)
     };
     let removals =
@@ -108,6 +108,7 @@ fn fill_common(sheet: &mut Sheet, stretch: &mut Stretch<'_, '_>) {
     sheet.set(
         Fact::SightingCertain,
         stretch.seen_on.is_some()
+            && stretch.life().is_none_or(|life| life.missed.is_some())
             && all_tied
             && stretch.seen.is_some_and(|seen| seen.from.bounded().is_some() && Some(seen) != inquiry.seen),
     );
@@ -137,7 +138,9 @@ fn fill_key(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, key: &Key, life: &Life
     sheet.set(Fact::MatchWord, kin(key).map(|glob| shell_word(&glob)));
     sheet.set(Fact::Present, life.present);
     sheet.set(Fact::LookedLive, life.latest.is_some_and(|seen| seen.is_live_look() && in_window(seen.when)));
-    sheet.set(Fact::Gone, life.missed.is_some());
+    // Where nothing looked, asking is the user's word that it is missing.
+    let is_unseen = life.present.is_none() && stretch.scene.nodes[0].live().is_none();
+    sheet.set(Fact::Gone, life.missed.is_some() || is_unseen);
     sheet.set(Fact::GoneBy, life.missed.and_then(|missed| missed.when.to.bounded()));
     sheet.set(Fact::InWindow, life.missed.is_none_or(|missed| in_window(missed.when)));
 
@@ -173,7 +176,7 @@ fn is_resurrected(stretch: &Stretch<'_, '_>, life: &Life<'_>) -> bool {
         .observations
         .iter()
         .any(|seen| missed.precedes(seen) && matches!(seen.change(), Some(Change::Written { .. })));
-    let deadline = |seen: Option<super::scene::Observation<'_>>| {
+    let deadline = |seen: Option<super::observation::Observation<'_>>| {
         seen?.held().map(|held| held.ttl).filter(|ttl| matches!(ttl, Ttl::Until(_)))
     };
     let same_deadline = deadline(Some(latest)).is_some_and(|now| now == life.ttl());

@@ -15,7 +15,6 @@ pub enum Counter {
     FieldExpiries,
     /// Commands that can remove a key by name; of one type, or of any.
     Removals(Option<&'static str>),
-    Deletes,
     TtlCommands,
     Flushes,
     FlushAlls,
@@ -59,13 +58,13 @@ impl Counter {
         let effect = Effect::of(command);
         match self {
             Self::Removals(type_name) => effect.removes(type_name),
-            Self::Deletes => effect == Effect::Deletes,
+
             Self::TtlCommands => effect == Effect::SetsTtl,
             Self::Flushes => matches!(effect, Effect::FlushesAll | Effect::FlushesDb),
             Self::FlushAlls => effect == Effect::FlushesAll,
             Self::Swaps => effect == Effect::Swaps,
             Self::Reloads => effect == Effect::Reloads,
-            Self::Writes => effect != Effect::None,
+            Self::Writes => !matches!(effect, Effect::None | Effect::Reloads),
             _ => false,
         }
     }

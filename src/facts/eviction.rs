@@ -1,6 +1,7 @@
 //! Facts about memory, the eviction policy and its candidates, and how likely it was to pick this key.
 
 use super::counter::{Counter, Interval, Rise};
+use super::node::Node;
 use super::stretch::Stretch;
 use super::{Fact, Sheet};
 use crate::evidence::{Happening, OriginKind, Reading, Span};
@@ -71,8 +72,8 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     );
 
     // If the policy changed, the one that could do the most is the one in question.
-    let names = readings
-        .iter()
+    let on_primaries = stretch.primaries().flat_map(|node| node.readings_around(stretch.span()));
+    let names = on_primaries
         .filter_map(|reading| reading.setting("maxmemory-policy"))
         .chain(stretch.at_end(|r| r.setting("maxmemory-policy")));
     let name = names.max_by_key(|name| (*name != "noeviction", name.starts_with("allkeys")));
@@ -90,7 +91,9 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
             sheet.flag(Fact::HasDeadline).filter(|&has_ttl| has_ttl || !(reconfigured || may_have_got_one))
         }
     };
-    sheet.set(Fact::Eligible, eligible);
+    // A former primary that was never read may have had another policy.
+    let knows_every_policy = sheet.flag(Fact::Limited).is_some();
+    sheet.set(Fact::Eligible, eligible.filter(|&eligible| eligible || knows_every_policy));
     let candidates = readings.iter().filter_map(|reading| policy.candidates(reading)).max();
     sheet.set(Fact::Candidates, candidates);
     if let Some((rise, candidates)) = rise.zip(candidates) {
@@ -101,7 +104,12 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
 fn memory(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, readings: &[&Reading]) {
     let limits: Vec<u64> = readings.iter().filter_map(|reading| reading.setting("maxmemory")?.parse().ok()).collect();
     let configured = stretch.at_end(|reading| reading.setting("maxmemory")?.parse::<u64>().ok());
-    sheet.set(Fact::Limited, configured.map(|limit| limit > 0 || limits.iter().any(|&limit| limit > 0)));
+    let is_limited = |node: &Node<'_>| {
+        let ever = node.readings_around(stretch.span()).iter().any(|reading| reading.memory_limit().is_some());
+        node.latest(stretch.span().to, |reading| reading.setting("maxmemory")).map(|limit| ever || limit != "0")
+    };
+    let limited = stretch.primaries().try_fold(false, |any, node| Some(any || is_limited(node)?));
+    sheet.set(Fact::Limited, limited.filter(|&limited| limited || !stretch.has_unseen_primary));
     let effective = |limit: &u64| if *limit == 0 { u64::MAX } else { *limit };
     let steps: Vec<_> = limits.windows(2).map(|pair| effective(&pair[1]).cmp(&effective(&pair[0]))).collect();
     let logged = stretch.events().any(|(piece, event)| {
@@ -170,7 +178,9 @@ fn counts(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, rise: Rise) {
     sheet.set(Fact::EvictionsFew, few);
     sheet.set(
         Fact::EvictionsOwn,
-        few && traffic("total_net_input_bytes", 24 << 10) && traffic("total_net_output_bytes", 96 << 10),
+        few && rise.complete
+            && traffic("total_net_input_bytes", 24 << 10)
+            && traffic("total_net_output_bytes", 96 << 10),
     );
 
     if let Some([.., _, before, after]) = stretch.owner().live().map(|live| live.readings.as_slice())

@@ -19,7 +19,9 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &mut Stretch<'_, '_>) {
 
     let former = stretch.seen_on.filter(|&node| node != stretch.owner).map(|node| &stretch.scene.nodes[node]);
     let former = former.filter(|node| node.shard == owner.shard && node.role_at(span.from) != Some(Role::Replica));
-    let when = dated_promotion(stretch).or(former.filter(|node| !node.readings.is_empty()).map(|_| span));
+    let when = dated_promotion(stretch)
+        .or_else(|| rejoined(stretch))
+        .or(former.filter(|node| !node.readings.is_empty()).map(|_| span));
     let asked = &stretch.scene.nodes[stretch.asked];
     let undated = when.is_none()
         && [owner, asked].into_iter().any(|node| kept_its_role(node, span).is_none() && has_changed_role(node));
@@ -29,7 +31,7 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &mut Stretch<'_, '_>) {
     );
     sheet.set(Fact::PromotionUndated, undated);
     sheet.set(Fact::PromotionWhen, when);
-    let resynced = copied_a_stranger(stretch);
+    let resynced = copied_a_stranger(stretch) || logged_a_strangers_data(stretch, when);
     sheet.set(Fact::Resynced, resynced);
 
     let is_replica = |node: &Node<'_>| node.role_at(Moment::LATEST) == Some(Role::Replica);
@@ -125,6 +127,34 @@ fn dated_promotion(stretch: &Stretch<'_, '_>) -> Option<Span> {
     dates.into_iter().flatten().reduce(|best, other| best.intersection(other).unwrap_or(best))
 }
 
+/// A deposed primary that only rejoins in the stretch loses its writes then, however long ago it was replaced.
+fn rejoined(stretch: &Stretch<'_, '_>) -> Option<Span> {
+    let mut events = stretch.owner().events.iter().map(|(_, event)| event);
+    events
+        .clone()
+        .find(|event| matches!(event.what, Happening::Diverged { .. }) && event.when.overlaps(stretch.span()))?;
+    events.rfind(|event| matches!(event.what, Happening::Promoted { .. })).map(|event| event.when)
+}
+
+/// Whether a log shows the node that was asked turning replica and dropping its data, with no failover behind it.
+fn logged_a_strangers_data(stretch: &Stretch<'_, '_>, promotion: Option<Span>) -> bool {
+    let (node, Some(seen)) = (&stretch.scene.nodes[stretch.asked], stretch.seen) else { return false };
+    let mut events = node
+        .events
+        .iter()
+        .map(|(_, event)| event)
+        .filter(|event| event.when.from >= seen.to && event.when.from <= stretch.span().to);
+    let demoted = events.any(|event| matches!(event.what, Happening::Demoted { .. }));
+    let Some(resync) = events.find(|event| event.what == Happening::FullResync).filter(|_| demoted) else {
+        return false;
+    };
+    let from_a_stranger =
+        stretch.asked != stretch.owner && stretch.owner().latest(Moment::LATEST, has_been_replica) == Some(false);
+    let left_empty = node.latest(Moment::LATEST, Reading::keys) == Some(0)
+        && promotion.is_none_or(|when| when.from >= resync.when.from);
+    from_a_stranger || left_empty
+}
+
 /// Whether the write that made the key had reached the node that was promoted.
 fn lost_write(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, when: Span) {
     let owner = stretch.owner();
@@ -152,12 +182,25 @@ fn lost_write(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, when: Span) {
         .filter(|node| node.live().is_some_and(|live| live.unreached.is_none() && live.role == Some(Role::Primary)))
         .count()
         > 1;
-    let written_late = stretch.seen_on.is_some_and(|node| node != stretch.owner)
+    let written_late = stretch.seen_on.map_or(diverged.is_some(), |node| node != stretch.owner)
         && stretch.seen.is_some_and(|seen| seen.from > when.to);
     sheet.set(Fact::SplitBrain, two_primaries || written_late);
 
-    let Some(((key, life), sighting)) = stretch.subject.zip(stretch.life().and_then(|life| life.sighting)) else {
-        return;
+    let Some((key, life)) = stretch.subject else { return };
+    let Some(sighting) = life.sighting else {
+        // The user saw it written, and the new primary's own record has no such write.
+        let unrecorded = |seen: Span| {
+            owner
+                .blind_spots(key, Span::new(seen.to.plus_ms(1000).min(stretch.span().to), stretch.span().to), |sees| {
+                    sees.writes
+                })
+                .is_empty()
+        };
+        let may_have_missed_it = |seen: Span| seen.to <= when.to || diverged.is_some();
+        return sheet.set(
+            Fact::PromotionKeptKey,
+            stretch.seen.filter(|&seen| may_have_missed_it(seen) && unrecorded(seen)).map(|_| false),
+        );
     };
     let on_new = || life.observations.iter().filter(|seen| seen.node == stretch.owner && !seen.is_live_look());
     let is_write = sighting.change().is_some();
@@ -181,12 +224,18 @@ fn lost_write(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, when: Span) {
         .or(sighted_offset.filter(|_| is_write))
         .zip(received)
         .is_some_and(|(then, received)| received <= then);
+    // Cut off when the key was seen, short of keys, and no further on when it was promoted.
+    let cut_off = owner.readings_around(sighting.when).first().zip(at_sighting).is_some_and(|(own, primary)| {
+        own.text("master_link_status") == Some("down")
+            && own.keys() < primary.keys()
+            && received.is_some_and(|received| Some(received) <= offset(own))
+    });
     let until_promotion = Span::new(sighting.when.to.min(when.from), when.from);
     let never_recorded = on_new().all(|seen| !seen.shows_it_exists())
         && owner.blind_spots(key, until_promotion, |sees| sees.writes).is_empty();
     sheet.set(
         Fact::PromotionKeptKey,
-        had_it.then_some(true).or((stalled_before || never_recorded || written_late).then_some(false)),
+        had_it.then_some(true).or((stalled_before || cut_off || never_recorded || written_late).then_some(false)),
     );
 }
 

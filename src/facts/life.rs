@@ -2,60 +2,12 @@
 
 use super::Inquiry;
 use super::counter::{Counter, Interval};
-use super::scene::{Observation, Observed, Scene};
-use crate::evidence::{Change, Finding, Held, Key, Moment, OriginKind, Removal, Role, Span, Ttl};
+use super::observation::{Observation, Observed, last};
+use super::scene::Scene;
+use crate::evidence::{Change, Finding, Happening, Key, Moment, Removal, Role, Span, Ttl};
 
-impl<'e> Observation<'e> {
-    pub fn held(&self) -> Option<&'e Held> {
-        if let Observed::Look(Finding::Present(held)) = self.what { Some(held) } else { None }
-    }
-
-    pub fn change(&self) -> Option<&'e Change> {
-        if let Observed::Change(change, _) = self.what { Some(change) } else { None }
-    }
-
-    pub fn shows_it_exists(&self) -> bool {
-        self.held().is_some()
-            || self.change().is_some_and(|change| !matches!(change, Change::Removed(_) | Change::Targeted { .. }))
-    }
-
-    pub fn shows_it_missing(&self) -> bool {
-        matches!(self.what, Observed::Look(Finding::Absent | Finding::Stale))
-    }
-
-    pub fn is_removal(&self) -> bool {
-        matches!(self.what, Observed::Look(Finding::Stale))
-            || matches!(self.change(), Some(Change::Removed(how)) if *how != Removal::Migrated)
-    }
-
-    pub fn type_name(&self) -> Option<&'e str> {
-        match self.change() {
-            Some(Change::Written { type_name, .. }) => type_name.as_deref(),
-            _ => self.held()?.type_name.as_deref(),
-        }
-    }
-
-    /// Whether it certainly came before the other.
-    pub fn precedes(&self, other: &Self) -> bool {
-        let (is_look, other_is_look) = (self.change().is_none(), other.change().is_none());
-        match self.piece.is(&other.piece) {
-            true if is_look == other_is_look => self.order < other.order,
-            // An AOF's looks are its base, which all its records follow.
-            true if self.piece.kind() == OriginKind::Aof => is_look,
-            _ if self.is_live_look() != other.is_live_look()
-                && self.piece.kind() != OriginKind::Live
-                && self.when.from <= other.when.to =>
-            {
-                other.is_live_look()
-            }
-            _ => self.when.to < other.when.from || (other.is_live_look() && is_look && !self.is_live_look()),
-        }
-    }
-
-    pub fn is_live_look(&self) -> bool {
-        self.piece.kind() == OriginKind::Live && self.change().is_none()
-    }
-}
+/// A sighting, the first miss after it, and the record of the removal.
+type Disappearance<'e> = (Option<Observation<'e>>, Option<Observation<'e>>, Option<Observation<'e>>);
 
 /// The key's latest disappearance, or the time in which one could have gone unseen.
 pub(super) struct Life<'e> {
@@ -95,7 +47,7 @@ impl<'e> Life<'e> {
             record: None,
             missed: None,
         };
-        life.find_state(scene);
+        life.find_state(scene, inquiry.question.window.to);
         life.find_disappearance(scene, inquiry);
         life
     }
@@ -109,13 +61,26 @@ impl<'e> Life<'e> {
     }
 
     pub fn last_on(&self, node: usize) -> Option<Observation<'e>> {
-        let tells = |seen: &&Observation<'_>| {
-            seen.node == node && (seen.shows_it_exists() || seen.shows_it_missing() || seen.is_removal())
-        };
-        last(self.observations.iter().filter(tells))
+        last(self.observations.iter().filter(|seen| seen.node == node && seen.tells_state()))
     }
 
-    fn find_state(&mut self, scene: &Scene<'_>) {
+    fn sightings(&self) -> impl Iterator<Item = &Observation<'e>> + Clone {
+        self.observations.iter().filter(|seen| seen.shows_it_exists())
+    }
+
+    /// Whether something after a sighting may have taken the key, so that it no longer tells the present.
+    fn is_outdated(&self, scene: &Scene<'_>, sighting: &Observation<'e>, now: Moment) -> bool {
+        let targeted =
+            |seen: &Observation<'e>| matches!(seen.change(), Some(Change::Targeted { .. })) && sighting.precedes(seen);
+        let wiped = scene.nodes[sighting.node].events.iter().any(|(piece, event)| {
+            matches!(event.what, Happening::Flush { .. } | Happening::Started { .. })
+                && sighting.is_before(piece, event.when, event.place.as_deref())
+        });
+        let is_due = matches!(self.ttl(), Ttl::Until(deadline) if sighting.when.to < deadline && deadline <= now);
+        !sighting.is_live_look() && (wiped || is_due || self.observations.iter().any(targeted))
+    }
+
+    fn find_state(&mut self, scene: &Scene<'_>, now: Moment) {
         let is_live = scene.nodes[0].live().is_some();
         let on = |node| self.last_on(node).filter(|seen| !is_live || seen.is_live_look());
         let (here, at_owner) = (on(self.asked), on(self.owner));
@@ -124,6 +89,7 @@ impl<'e> Life<'e> {
         self.latest = here
             .filter(|here| here.shows_it_exists() || here.is_removal() || at_owner.is_some() || was_here)
             .or(at_owner);
+        self.latest = self.latest.filter(|seen| !(seen.shows_it_exists() && self.is_outdated(scene, seen, now)));
         self.present = self.latest.map(|seen| seen.shows_it_exists());
     }
 
@@ -131,101 +97,114 @@ impl<'e> Life<'e> {
         let window = inquiry.question.window;
         let trusted: Vec<_> =
             self.observations.iter().filter(|seen| self.is_authoritative(scene, seen)).copied().collect();
-        let in_time = |seen: &&Observation<'_>| seen.when.from <= window.to;
-        // What the key was like at the end of the window, which for a past window is not what it is like now.
-        let at_end = last(
-            trusted
-                .iter()
-                .filter(in_time)
-                .filter(|seen| seen.shows_it_exists() || seen.shows_it_missing() || seen.is_removal()),
-        );
-        let went_later = self.present == Some(false) && at_end.is_some_and(|seen| seen.shows_it_exists());
-        let is_back = if went_later {
-            last(trusted.iter().filter(|s| s.shows_it_exists())).is_some_and(|s| s.when.to >= window.to)
-        } else {
-            self.present == Some(true)
-                || (self.present.is_some() && self.last_on(self.owner).is_some_and(|s| s.shows_it_exists()))
-        };
+        let last_sighting = last(trusted.iter().filter(|seen| seen.shows_it_exists()));
+        // A key that was seen at or after the end of a past window was there then, whatever happened later.
+        let is_back = self.present == Some(true)
+            || last_sighting.is_some_and(|seen| seen.is_live_look() || (seen.when.from > window.to));
 
-        let removals = self.observations.iter().filter(|seen| seen.is_removal()).filter(in_time);
-        let followed = |removal: &Observation<'_>| {
-            let again = |seen: &Observation<'_>| seen.shows_it_exists() && removal.precedes(seen);
-            trusted.iter().any(again)
+        let is_superseded = |removal: &Observation<'_>| {
+            trusted.iter().any(|seen| seen.shows_it_exists() && removal.precedes(seen))
                 || (inquiry.seen.is_some_and(|seen| seen.from > removal.when.to) && !removal.piece.current)
         };
-        let relevant = |removal: &&Observation<'_>| {
-            if is_back { removal.when.to >= window.from && !removal.is_live_look() } else { !followed(removal) }
+        let bears = |removal: &&Observation<'_>| match is_back {
+            true => removal.when.to >= window.from && !removal.is_live_look(),
+            false => !is_superseded(removal),
         };
-        self.record = best_record(removals.filter(relevant), |seen| self.is_authoritative(scene, seen));
+        let removals = self.observations.iter().filter(|seen| seen.is_removal() && seen.when.from <= window.to);
+        let record = best_record(removals.filter(bears), |seen| self.is_authoritative(scene, seen));
 
-        let sightings = || self.observations.iter().filter(|seen| seen.shows_it_exists());
-        let before = |end: &Observation<'e>| {
-            let earlier =
-                || sightings().filter(|seen| seen.precedes(end) || (!end.precedes(seen) && !seen.is_live_look()));
-            last(earlier().filter(|seen| self.is_authoritative(scene, seen))).or(last(earlier()))
-        };
-        let (sighting, missed) = if is_back {
-            let after_record = |seen: &&Observation<'_>| {
-                self.record.is_none_or(|record| {
-                    record.precedes(seen) && sightings().any(|s| record.precedes(s) && s.precedes(seen))
-                })
-            };
-            let was_seen = |seen: &&Observation<'e>| {
-                before(seen).is_some() || inquiry.seen.is_some_and(|user| user.to < seen.when.from)
-            };
-            let replaced = |seen: &&Observation<'e>| {
-                seen.type_name().zip(before(seen).and_then(|old| old.type_name())).is_some_and(|(new, old)| new != old)
-            };
-            let lapses = trusted.iter().filter(|seen| seen.when.overlaps(window)).filter(after_record);
-            let lapse = last(lapses.filter(|seen| (seen.shows_it_missing() && was_seen(seen)) || replaced(seen)));
-            // With no lapse, the whole time that it was not watched; it may have gone and been refilled.
-            let earliest = trusted
-                .iter()
-                .filter(|s| s.shows_it_exists() && !s.is_live_look() && self.record.is_none_or(|r| r.precedes(s)));
-            let earliest =
-                last(earliest.clone().filter(|seen| seen.when.to <= window.from)).or(earliest.copied().next());
-            let flushed = |seen: &Observation<'_>| {
-                let since = Interval::between(seen.when, Span::at(window.to));
-                !seen.piece.current
-                    && scene.nodes[self.owner].rise(Counter::Flushes, since).is_some_and(|rise| rise.at_least > 0)
-            };
-            match (lapse, self.record) {
-                (Some(lapse), _) => (before(&lapse), Some(lapse)),
-                (None, Some(record)) if !earliest.as_ref().is_some_and(flushed) => (before(&record), Some(record)),
-                (None, _) => (earliest, None),
+        (self.sighting, self.missed, self.record) = match record {
+            _ if is_back => self.lapse(scene, inquiry, &trusted, record),
+            Some(record) => (self.sighting_before(scene, &record), Some(record), Some(record)),
+            None => {
+                let sighting = last_sighting.or(last(self.sightings()));
+                (sighting, self.first_miss(scene, inquiry, sighting), None)
             }
-        } else if let Some(record) = self.record {
-            (before(&record), Some(record))
-        } else {
-            let sighting = last(trusted.iter().filter(|seen| seen.shows_it_exists())).or(last(sightings()));
-            let after = |seen: &&Observation<'_>| {
-                sighting.is_none_or(|sighting| sighting.precedes(seen) || seen.is_live_look())
-                    && inquiry.seen.is_none_or(|user| seen.when.to >= user.to)
-            };
-            let counts = |seen: &&Observation<'_>| {
-                self.is_authoritative(scene, seen) || sighting.is_some_and(|sighting| sighting.node == seen.node)
-            };
-            let mut misses =
-                self.observations.iter().filter(|seen| seen.shows_it_missing()).filter(counts).filter(after);
-            // With no sighting, an earlier miss says nothing of what came after it.
-            (
-                sighting,
-                if sighting.is_some() || inquiry.seen.is_some() { misses.next() } else { misses.next_back() }.copied(),
-            )
         };
-        (self.sighting, self.missed) = (sighting, missed);
-        self.record = self.record.filter(|record| {
-            missed.is_some_and(|missed| {
-                missed.piece.is(&record.piece) && missed.order == record.order && missed.is_removal()
-            })
+    }
+
+    fn sighting_before(&self, scene: &Scene<'_>, end: &Observation<'e>) -> Option<Observation<'e>> {
+        let may_precede = |seen: &&Observation<'e>| {
+            seen.precedes(end) || !(end.precedes(seen) || seen.is_live_look() || seen.piece.is(&end.piece))
+        };
+        let earlier = self.sightings().filter(may_precede);
+        last(earlier.clone().filter(|seen| self.is_authoritative(scene, seen))).or(last(earlier))
+    }
+
+    /// The first look that missed a key that is gone.
+    fn first_miss(
+        &self,
+        scene: &Scene<'_>,
+        inquiry: &Inquiry,
+        sighting: Option<Observation<'e>>,
+    ) -> Option<Observation<'e>> {
+        let mut misses = self.observations.iter().filter(|seen| {
+            seen.shows_it_missing()
+                && (self.is_authoritative(scene, seen) || sighting.is_some_and(|sighting| sighting.node == seen.node))
+                && sighting.is_none_or(|sighting| sighting.precedes(seen) || seen.is_live_look())
+                && inquiry.seen.is_none_or(|user| seen.when.to >= user.to)
         });
+        // With no sighting, an earlier miss says nothing of what came after it.
+        if sighting.is_some() || inquiry.seen.is_some() { misses.next() } else { misses.next_back() }.copied()
+    }
+
+    /// The sighting, the miss and the record of the latest disappearance of a key that is back.
+    fn lapse(
+        &self,
+        scene: &Scene<'_>,
+        inquiry: &Inquiry,
+        trusted: &[Observation<'e>],
+        record: Option<Observation<'e>>,
+    ) -> Disappearance<'e> {
+        let window = inquiry.question.window;
+        // Sightings since the recorded removal, or all of them.
+        let since =
+            trusted.iter().filter(|seen| seen.shows_it_exists() && record.is_none_or(|record| record.precedes(seen)));
+        let (mut lapse, mut typed) = (None, None::<&Observation<'e>>);
+        for seen in trusted {
+            let follows_a_sighting = || {
+                since.clone().any(|sighting| sighting.precedes(seen))
+                    || (record.is_none() && inquiry.seen.is_some_and(|user| user.to < seen.when.from))
+            };
+            let replaces = seen
+                .type_name()
+                .zip(typed)
+                .is_some_and(|(new, old)| old.type_name() != Some(new) && old.precedes(seen));
+            if seen.when.overlaps(window) && (replaces || seen.shows_it_missing()) && follows_a_sighting() {
+                lapse = Some((
+                    if replaces { typed.copied() } else { self.sighting_before(scene, seen) },
+                    Some(*seen),
+                    None,
+                ));
+            }
+            typed = if seen.is_removal() || seen.shows_it_missing() {
+                None
+            } else {
+                seen.type_name().map(|_| seen).or(typed)
+            };
+        }
+
+        // With no lapse, the whole time in which it may have gone and been refilled.
+        let earlier = since.filter(|seen| !seen.is_live_look());
+        let first = last(earlier.clone().filter(|seen| seen.when.to <= window.from)).or(earlier.copied().next());
+        let flushed_since = first.is_some_and(|seen| {
+            let flushes =
+                scene.nodes[self.owner].rise(Counter::Flushes, Interval::between(seen.when, Span::at(window.to)));
+            !seen.piece.current && flushes.is_some_and(|rise| rise.at_least > 0)
+        });
+        let recorded = record
+            .filter(|_| !flushed_since)
+            .map(|record| (self.sighting_before(scene, &record), Some(record), Some(record)));
+        lapse.or(recorded).unwrap_or((first, None, None))
     }
 
     /// What was observed up to the sighting, from one trace or from all.
     fn history(&self, only: Option<Observation<'e>>) -> impl DoubleEndedIterator<Item = &Observation<'e>> {
         let end = self.missed;
         self.observations.iter().filter(move |seen| {
-            let in_time = end.is_none_or(|end| seen.precedes(&end) || (!end.precedes(seen) && seen.shows_it_exists()));
+            let in_time = end.is_none_or(|end| {
+                seen.precedes(&end) || (!end.precedes(seen) && seen.shows_it_exists() && !seen.piece.is(&end.piece))
+            });
             in_time && only.is_none_or(|only| only.piece.is(&seen.piece))
         })
     }
@@ -277,11 +256,6 @@ impl<'e> Life<'e> {
             None => users,
         }
     }
-}
-
-/// The one that nothing else certainly follows.
-fn last<'a, 'e: 'a>(observations: impl Iterator<Item = &'a Observation<'e>>) -> Option<Observation<'e>> {
-    observations.copied().reduce(|known, next| if next.precedes(&known) { known } else { next })
 }
 
 /// Several sources can record one removal; the latest removal's most telling record is taken.

@@ -48,7 +48,11 @@ impl Fall {
         // A reading that is the look at the end is no baseline, however short the window.
         let baseline = sizes
             .first()
-            .filter(|size| size.when.from <= start.plus_ms(slack.max(1000)) && size.when.to.plus_ms(50) < window.to)
+            .filter(|size| {
+                size.keys > 0
+                    && size.when.from <= start.plus_ms(slack.max(1000))
+                    && size.when.to.plus_ms(50) < window.to
+            })
             .copied();
 
         let (mut fall, mut peak) = (Self { shard, before: None, after: None, baseline }, None);
@@ -96,13 +100,14 @@ impl Fall {
         sheet.set(Fact::KeysAfter, self.after.map(|size| size.keys));
         sheet.set(Fact::LostShare, self.share());
 
-        let counted =
-            [Fact::EvictionsAtLeast, Fact::ExpiriesAtLeast, Fact::RemovalsAtLeast].map(|fact| sheet.number(fact));
-        let [evicted, expired, removed] = match stretch.inquiry.question.pattern.as_ref().and_then(|_| tallies(stretch))
-        {
-            Some(tallies) => tallies.map(Some),
-            None => counted,
-        };
+        let counts = |facts: [Fact; 3]| facts.map(|fact| sheet.number(fact));
+        let certain = counts([Fact::EvictionsAtLeast, Fact::ExpiriesAtLeast, Fact::RemovalsAtLeast]);
+        let seen = counts([Fact::EvictionsSeen, Fact::ExpiriesSeen, Fact::RemovalsSeen]);
+        let recorded = tallies(stretch, seen);
+        let narrowed = recorded.filter(|_| stretch.inquiry.question.pattern.is_some()).map(|counts| counts.map(Some));
+        let joined = |index: usize| certain[index].map(|count| count.max(recorded.map_or(0.0, |counts| counts[index])));
+        let [evicted, expired, removed] = narrowed.unwrap_or(std::array::from_fn(joined));
+        let most = narrowed.unwrap_or(seen);
         let keys = self
             .before
             .map(|size| size.keys)
@@ -111,7 +116,10 @@ impl Fall {
             .max();
         let per_key = |count: Option<f64>| count.zip(keys).map(|(count, keys)| count / keys.max(1) as f64);
         sheet.set(Fact::EvictedShare, per_key(evicted));
-        sheet.set(Fact::TurnoverShare, per_key(expired.map(|expired| expired + removed.unwrap_or(0.0))));
+        let turnover = most[0]
+            .zip(most[1])
+            .map(|(evicted, expired)| evicted + expired + most[2].unwrap_or(0.0).max(removed.unwrap_or(0.0)));
+        sheet.set(Fact::TurnoverShare, per_key(turnover));
         // One command can remove many keys, so the fall itself can be more than all that was counted.
         let went = [evicted, expired, removed]
             .into_iter()
@@ -154,7 +162,26 @@ fn sizes(scene: &Scene<'_>, inquiry: &Inquiry, shard: usize) -> Vec<Size> {
             let size = |reading: &&Reading| {
                 Some(Size { when: Span::at(reading.at), node: index, keys: size_of(reading, inquiry, db_is_used)? })
             };
-            sizes.extend(node.readings.iter().filter(|reading| speaks(reading.at)).filter_map(size));
+            let in_files =
+                node.pieces.iter().filter(|piece| piece.is_dataset()).flat_map(|piece| &piece.trace.readings);
+            let dated: Vec<_> = node
+                .readings
+                .iter()
+                .copied()
+                .chain(in_files)
+                .filter(|reading| reading.at.bounded().is_some())
+                .collect();
+            sizes.extend(dated.iter().filter(|reading| speaks(reading.at)).filter_map(size));
+            // Two pastes without times stand for the two ends of the window.
+            for piece in node.pieces.iter().filter(|piece| dated.is_empty() && !piece.is_dataset()) {
+                let mut pasted = piece.undated().filter_map(|reading| size(&reading));
+                let ends = pasted
+                    .next()
+                    .zip(pasted.next_back())
+                    .into_iter()
+                    .flat_map(|(first, last)| [(first, question.window.from), (last, question.window.to)]);
+                sizes.extend(ends.map(|(size, at)| Size { when: Span::at(at), ..size }));
+            }
         }
     }
     sizes.sort_by_key(|size| size.when.from);
@@ -166,19 +193,24 @@ fn size_of(reading: &Reading, inquiry: &Inquiry, db_is_used: bool) -> Option<u64
         .filter(|_| inquiry.question.pattern.is_none())
 }
 
-/// Evictions, expiries and other removals of the keys that match, where a source recorded each one.
-fn tallies(stretch: &Stretch<'_, '_>) -> Option<[f64; 3]> {
+/// The evictions, expiries and other removals that a source recorded one by one. Records that name no cause are
+/// put down to one as far as the counts `seen` of the others cannot explain them.
+fn tallies(stretch: &Stretch<'_, '_>, seen: [Option<f64>; 3]) -> Option<[f64; 3]> {
     let mut sums = None;
     for (_, event) in stretch.events() {
-        let (slot, count) = match &event.what {
-            Happening::Removals { how: Removal::Unattributed { .. }, .. } => continue,
-            Happening::Removals { db, .. } if db.is_some_and(|db| db != stretch.inquiry.question.db) => continue,
-            Happening::Removals { how: Removal::Evicted, count, .. } => (0, count),
-            Happening::Removals { how: Removal::Expired | Removal::FieldsExpired, count, .. } => (1, count),
-            Happening::Removals { count, .. } => (2, count),
-            _ => continue,
+        let Happening::Removals { db, how, count } = &event.what else { continue };
+        let index = match how {
+            _ if db.is_some_and(|db| db != stretch.inquiry.question.db) => continue,
+            Removal::Evicted => 0,
+            Removal::Expired | Removal::FieldsExpired => 1,
+            Removal::Unattributed { .. } => 3,
+            _ => 2,
         };
-        sums.get_or_insert([0.0; 3])[slot] += *count as f64;
+        sums.get_or_insert([0.0; 4])[index] += *count as f64;
     }
-    sums
+    let sums = sums?;
+    let explained = seen.iter().copied().sum::<Option<f64>>();
+    let surplus =
+        |index: usize| explained.zip(seen[index]).map_or(0.0, |(all, own)| (sums[3] - (all - own)).clamp(0.0, own));
+    Some(std::array::from_fn(|index| sums[index] + surplus(index)))
 }

@@ -28,7 +28,7 @@ crate::catalogue! {
         KeyFrequency "key.frequency" Count, "Its LFU counter when last seen.", "its frequency was never seen";
         Present "key.present" Flag, "It is where it was asked for, at the latest look.", NO_LOOK;
         LookedLive "key.looked_live" Flag, "That look was made by this run, and the window reaches up to it.", ALWAYS;
-        Gone "key.gone" Flag, "Evidence shows it missing from its owner, whether or not it is back.", ALWAYS;
+        Gone "key.gone" Flag, "It went missing from its owner, whether or not it is back. Offline and unseen, the question itself says so.", ALWAYS;
         GoneBy "key.gone_by" Time, "When it was first known to be missing.", "it was not seen missing";
         TtlLeft "key.ttl_left" Duration, "How long the key that is there now has to live.", "it is not there, or has no TTL";
         TypeChanged "key.type_changed" Flag, "It is there with another type than it had.", ALWAYS;
@@ -68,6 +68,7 @@ crate::catalogue! {
         HasDeadline "deadline.exists" Flag, "It had a TTL when last seen.", NO_DEADLINE;
         Deadline "deadline.at" Time, "That deadline.", NO_DEADLINE;
         LifeLeft "deadline.life_left" Duration, "From the last sighting to the deadline.", NO_DEADLINE;
+        Countdown "deadline.countdown" Duration, "What an undated TTL call last said.", NO_DEADLINE;
         DeadlinePassed "deadline.passed" Flag, "The deadline had come by the time it was missing.", NO_DEADLINE;
         DeadlineFromUser "deadline.users_word" Flag, "The deadline rests on --ttl.", ALWAYS;
         DeadlineCurrent "deadline.current" Flag, "Any later change of the TTL would have been recorded.", ALWAYS;
@@ -180,7 +181,7 @@ crate::catalogue! {
         LostShare "mass.lost_share" Share, "The fall, as a share.", NO_SIZES;
         Baseline "mass.baseline" Flag, "There is a key count from the start of the window.", ALWAYS;
         EvictedShare "mass.evicted_share" Ratio, "Certain evictions against the number of keys.", NO_SIZES;
-        TurnoverShare "mass.turnover" Ratio, "Expiries and removing commands against the number of keys.", NO_SIZES;
+        TurnoverShare "mass.turnover" Ratio, "All the evictions, expiries and removals seen, against the number of keys.", NO_SIZES;
         FallByEviction "mass.by_eviction" Share, "Eviction's part in all that went.", NO_SIZES;
         FallByExpiry "mass.by_expiry" Share, "Expiry's part in all that went.", NO_SIZES;
 

@@ -17,9 +17,24 @@ pub struct Piece<'e> {
     pub current: bool,
 }
 
-impl Piece<'_> {
+impl<'e> Piece<'e> {
     pub fn kind(&self) -> OriginKind {
         self.source.origin.kind
+    }
+
+    /// A copy of the data, whose readings hold key counts and no counters.
+    pub fn is_dataset(&self) -> bool {
+        matches!(self.kind(), OriginKind::Aof | OriginKind::Rdb)
+    }
+
+    /// Its readings that nothing dates, as in a paste without the Server section.
+    pub fn undated(&self) -> impl DoubleEndedIterator<Item = &'e Reading> + use<'e> {
+        let readings = if self.trace.readings.first().is_some_and(|first| first.at.bounded().is_none()) {
+            &self.trace.readings[..]
+        } else {
+            &[]
+        };
+        readings.iter().filter(|reading| reading.at.bounded().is_none())
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -64,7 +79,7 @@ pub struct Node<'e> {
 impl<'e> Node<'e> {
     pub(super) fn new(pieces: Vec<Piece<'e>>, shard: usize) -> Self {
         let readings_of = |wanted: &dyn Fn(&Piece<'e>) -> bool| {
-            let all = pieces.iter().filter(|piece| wanted(piece));
+            let all = pieces.iter().filter(|piece| !piece.is_dataset() && wanted(piece));
             let all = all.flat_map(|piece| {
                 piece.trace.readings.iter().map(|reading| (piece.kind() == OriginKind::Live, reading))
             });
@@ -79,9 +94,7 @@ impl<'e> Node<'e> {
 
         // Prometheus stamps by its own clock and exported metrics count from an arbitrary zero, so neither can be
         // interleaved with readings that the server stamped.
-        let stamped = readings_of(&|piece| {
-            !matches!(piece.kind(), OriginKind::Prometheus | OriginKind::Metrics | OriginKind::Rdb)
-        });
+        let stamped = readings_of(&|piece| !matches!(piece.kind(), OriginKind::Prometheus | OriginKind::Metrics));
         let mut lines = vec![stamped.clone()];
         for piece in pieces.iter().filter(|piece| matches!(piece.kind(), OriginKind::Prometheus | OriginKind::Metrics))
         {
@@ -117,11 +130,7 @@ impl<'e> Node<'e> {
     /// What the last reading up to `at` that knows says; failing that the next one, or an undated one.
     pub fn latest<T>(&self, at: Moment, read: impl Fn(&'e Reading) -> Option<T>) -> Option<T> {
         let (before, after) = self.readings.split_at(self.readings.partition_point(|reading| reading.at <= at));
-        let undated = self
-            .pieces
-            .iter()
-            .flat_map(|piece| piece.trace.readings.iter().rev().take(8))
-            .filter(|reading| reading.at.bounded().is_none());
+        let undated = self.pieces.iter().flat_map(|piece| piece.undated().rev());
         before.iter().rev().chain(after).copied().chain(undated).find_map(read)
     }
 
@@ -156,7 +165,15 @@ impl<'e> Node<'e> {
     }
 
     pub fn rise(&self, counter: Counter, interval: Interval) -> Option<Rise> {
-        self.series.iter().filter_map(|series| series.rise(counter, interval)).reduce(Rise::narrowed)
+        let dated = self.series.iter().filter_map(|series| series.rise(counter, interval)).reduce(Rise::narrowed);
+        // Undated readings may be from the interval, so they show what is possible and bound nothing.
+        let undated = |piece: &Piece<'_>| {
+            let mut values = piece.undated().filter_map(|reading| counter.read(reading));
+            let (last, first) = (values.next_back()?, values.next().unwrap_or(0));
+            let seen = last.checked_sub(first).unwrap_or(last);
+            Some(Rise { at_least: 0, seen, reach: Span::UNBOUNDED, complete: false, expected: seen as f64 })
+        };
+        dated.or_else(|| self.pieces.iter().find_map(undated))
     }
 
     /// The parts of a span in which no source would have recorded what `sees` asks about for the key.
@@ -192,8 +209,9 @@ fn runs<'e>(lines: &[Vec<&'e Reading>], events: &[(Piece<'e>, &'e Event)]) -> Ve
         for run in line.chunk_by(|before, after| break_between(before, after) != Some(Break::Restart)) {
             let (first, last) = (run[0], run[run.len() - 1]);
             let between = Span::new(ended, first.at);
-            let start = first
-                .started()
+            let start = run
+                .iter()
+                .find_map(|reading| reading.started())
                 .map(|own| own.intersection(between).unwrap_or(own))
                 .or(ended.bounded().map(|_| between));
             let same =

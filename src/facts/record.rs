@@ -1,8 +1,9 @@
 //! Facts from records that name the key.
 
-use super::counter::Counter;
+use super::commands::Effect;
+use super::counter::{Counter, Interval};
 use super::life::Life;
-use super::scene::{Observation, Observed};
+use super::observation::{Observation, Observed};
 use super::stretch::Stretch;
 use super::{Fact, Sheet};
 use crate::evidence::{Actor, Change, Moment, OriginKind, Removal, Sees, Span};
@@ -25,12 +26,10 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
         .max();
     let since =
         missed_again.map(|end| Span::new(record.when.to.min(end), end.min(window.to).max(record.when.to.min(end))));
-    let all_removals: fn(Sees) -> bool = |sees| sees.writes || (sees.expiry && sees.eviction && sees.commands);
     let is_last = is_back
         || since.is_none_or(|since| {
             record.piece.current
-                || stretch.is_covered(since, all_removals, Counter::Writes)
-                || stretch.rise_over(Counter::Writes, super::counter::Interval::exactly(since)).and_then(|rise| rise.at_most()) == Some(0)
+                || stretch.kept_listening(since)
                 // An expiry caught in memory by an earlier run is the answer to the question that run asked.
                 || (record.change().is_none() && record.when.to >= window.from)
         });
@@ -101,7 +100,17 @@ fn emptied<'e>(stretch: &Stretch<'_, 'e>, life: &Life<'e>) -> Option<(Observatio
     let Change::Shrunk { command } = last.change()? else { return None };
     let nothing_followed =
         last.piece.current || stretch.is_covered(stretch.span(), |sees| sees == Sees::ALL, Counter::Writes);
-    nothing_followed.then(|| (last, Some(Removal::Emptied(command.clone()))))
+    let field_was_due = life.last_known(|seen| match seen.change() {
+        Some(Change::FieldTtlSet(deadline)) => deadline.is_none_or(|deadline| deadline <= last.when.to).then_some(()),
+        _ => seen.held()?.fields_deadline.filter(|&deadline| deadline <= last.when.to).map(drop),
+    });
+    let removal = match command.as_str() {
+        "HDEL" if field_was_due.is_some() => Removal::FieldsExpired,
+        "SWAPDB" => Removal::Swapped,
+        _ if matches!(Effect::of(&command.to_lowercase()), Effect::Shrinks(_)) => Removal::Emptied(command.clone()),
+        _ => Removal::Command(Some(command.clone())),
+    };
+    nothing_followed.then_some((last, Some(removal)))
 }
 
 /// What the form of a lone DEL or UNLINK, and the records around it, say of who wrote it.
@@ -117,7 +126,7 @@ fn unattributed(
     // The settings are today's, so they speak for the record only if none has been changed since.
     let settled = stretch.rise_over(
         Counter::ConfigSets,
-        super::counter::Interval::exactly(Span::new(stretch.span().from, stretch.inquiry.question.window.to)),
+        Interval::exactly(Span::new(stretch.span().from, stretch.inquiry.question.window.to)),
     );
     let settled = settled.and_then(|rise| rise.at_most()) == Some(0);
     let differs = |setting| {
@@ -134,11 +143,13 @@ fn unattributed(
     sheet.set(Fact::RecordByClient, not_eviction && differs("lazyfree-lazy-expire"));
     sheet.set(Fact::RecordCommand, unlink.map(|unlink| if unlink { "UNLINK" } else { "DEL" }));
 
-    let [evicted, expired, deletes] =
-        [Counter::EVICTED, Counter::EXPIRED, Counter::Deletes].map(|counter| Some(stretch.rise(counter)?.seen));
+    let seen = |counter| Some(stretch.rise(counter)?.seen);
+    let (evicted, expired, deletes) = (seen(Counter::EVICTED), seen(Counter::EXPIRED), seen(Counter::Removals(None)));
+    // GETDEL, EXPIRE and others are written as either verb, but a client's DEL never as UNLINK, nor the reverse.
+    let other_verb = unlink.and_then(|unlink| seen(Counter::Calls(if unlink { "del" } else { "unlink" }))).unwrap_or(0);
     if let (Some(evicted), Some(expired), Some(deletes)) = (evicted, expired, deletes) {
         let evictions = alike.saturating_sub(expired).saturating_sub(deletes).min(evicted);
-        sheet.set(Fact::RecordEvictionOdds, evictions as f64 / (deletes as f64).max(0.5));
+        sheet.set(Fact::RecordEvictionOdds, evictions as f64 / (deletes.saturating_sub(other_verb) as f64).max(0.5));
     }
 }
 
@@ -160,7 +171,7 @@ fn targeted(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>) {
     }
 }
 
-pub(super) fn describe(actor: &Actor) -> String {
+pub fn describe(actor: &Actor) -> String {
     let labelled = [("user", &actor.user), ("request", &actor.request_id), ("reason", &actor.reason)];
     let details: Vec<_> =
         labelled.into_iter().filter_map(|(label, text)| Some(format!("{label} {}", text.as_ref()?))).collect();

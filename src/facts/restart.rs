@@ -4,7 +4,7 @@ use super::counter::Counter;
 use super::node::{Node, Run};
 use super::stretch::Stretch;
 use super::{Fact, Sheet};
-use crate::evidence::{Finding, Happening, Loaded, Moment, OriginKind, Reading, Span};
+use crate::evidence::{Finding, Happening, Loaded, Moment, OriginKind, Reading, Role, Span};
 use crate::phrase::shell_word;
 
 /// An AOF this small holds a header and no key.
@@ -22,11 +22,14 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     };
     // A node that restarted as a replica lost nothing that its primary had.
     let owner = stretch.owner();
-    let restart = owner
-        .runs
-        .iter()
-        .filter(is_new)
-        .find(|run| owner.role_at(run.start.to) != Some(crate::evidence::Role::Replica));
+    let restarts = owner.runs.iter().filter(is_new).filter(|run| owner.role_at(run.start.to) != Some(Role::Replica));
+    // A log has to begin somewhere, and a start that it shows nothing before has lost nothing that we know of.
+    let opens_the_log =
+        |run: &Run<'_>| stretch.seen.is_none() && run.readings.is_none() && std::ptr::eq(run, &owner.runs[0]);
+    let follows_sighting = |run: &Run<'_>| stretch.seen.is_some_and(|seen| run.start.from >= seen.to);
+    let restart = restarts
+        .filter(|run| !opens_the_log(run))
+        .max_by_key(|run| (follows_sighting(run), run.loaded == Some(&Loaded::Nothing), run.start.from));
     let reaches_the_end = |node: &Node<'_>| {
         node.runs
             .iter()
@@ -130,7 +133,7 @@ fn describe(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, run: &Run<'_>) {
         saved_since.then_some(true).or(saved.filter(|save| save.to < seen.from).map(|_| false)),
     );
 
-    let in_loaded_file = |seen: &&super::scene::Observation<'_>| {
+    let in_loaded_file = |seen: &&super::observation::Observation<'_>| {
         seen.piece.kind() == OriginKind::Rdb
             && seen.node == stretch.owner
             && !seen.piece.assumed
@@ -140,7 +143,7 @@ fn describe(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, run: &Run<'_>) {
     let file = stretch.life().and_then(|life| life.observations.iter().rfind(in_loaded_file));
     sheet.set(
         Fact::FileHasKey,
-        file.filter(|look| !matches!(look.what, super::scene::Observed::Look(Finding::Unknown(_))))
+        file.filter(|look| !matches!(look.what, super::observation::Observed::Look(Finding::Unknown(_))))
             .map(|look| look.shows_it_exists()),
     );
     let truncated = node.events.iter().any(|(_, event)| {
@@ -148,8 +151,9 @@ fn describe(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, run: &Run<'_>) {
             && event.when.overlaps(Span::new(run.start.from, run.start.to.plus_ms(60_000)))
     });
     let still_in_file = stretch.life().and_then(|life| life.sighting).is_some_and(|sighting| sighting.piece.current);
+    let holding_it = if was_written { before.filter(|reading| reading.at > seen.to) } else { at_sighting };
     let kept =
-        if still_in_file { Some(true) } else { at_sighting.zip(first).and_then(|(then, now)| aof_kept(then, now)) };
+        if still_in_file { Some(true) } else { holding_it.zip(first).and_then(|(then, now)| aof_kept(then, now)) };
     sheet.set(Fact::AofKept, kept.or(truncated.then_some(false)).filter(|_| loaded == Some("aof")));
 }
 
@@ -183,18 +187,13 @@ fn aof_kept(then: &Reading, now: &Reading) -> Option<bool> {
         // 6.2 gives the size of the whole file at start as its base.
         return (now.number("total_forks") == Some(0)).then_some(base_now >= was);
     }
-    let is_untouched = Counter::Writes.read(now) == Some(0);
-    let same_base = base_then.max(EMPTY_AOF_BYTES) == base_now.max(EMPTY_AOF_BYTES);
-    // Writes since the start can make up for a lost tail.
-    let regrown = now.number("total_net_input_bytes")?.saturating_mul(2);
-    match is >= was {
-        true if is_untouched
-            || is >= was.saturating_add(regrown)
-            || Counter::Writes.read(now) == Counter::Removals(None).read(now) =>
-        {
-            Some(true)
-        }
-        true => None,
-        false => same_base.then_some(false),
+    if base_then.max(EMPTY_AOF_BYTES) != base_now.max(EMPTY_AOF_BYTES) {
+        // It was rewritten since, with whatever it then held, or else replaced by an empty one.
+        return (base_now <= EMPTY_AOF_BYTES).then_some(false).or((base_now > base_then).then_some(true));
     }
+    let (was, is) = (was.saturating_sub(base_then), is.saturating_sub(base_now));
+    // Writes since the start can make up for a lost tail.
+    let only_removals = Counter::Writes.read(now) == Counter::Removals(None).read(now);
+    let regrown = if only_removals { 0 } else { now.number("total_net_input_bytes")?.saturating_mul(2) };
+    (is < was || is >= was.saturating_add(regrown)).then_some(is >= was)
 }

@@ -4,28 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use super::node::{Node, Piece};
+use super::observation::{Observation, Observed};
 use super::tie::Marks;
-use crate::evidence::{Change, Event, Finding, Happening, Key, Moment, OriginKind, Role, Source, Span};
-
-/// One thing that one source says of one key.
-#[derive(Clone, Copy)]
-pub struct Observation<'e> {
-    /// An index into [`Scene::nodes`].
-    pub node: usize,
-    pub piece: Piece<'e>,
-    /// Its position among the looks, or among the events, of its trace.
-    pub order: usize,
-    pub when: Span,
-    pub db: Option<u32>,
-    pub what: Observed<'e>,
-    pub place: Option<&'e str>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Observed<'e> {
-    Look(&'e Finding),
-    Change(&'e Change, &'e Event),
-}
+use crate::evidence::{Happening, Key, Moment, OriginKind, Role, Source};
 
 pub struct Scene<'e> {
     /// The node that was asked comes first.

@@ -7,6 +7,8 @@ use super::node::Node;
 use super::scene::Scene;
 use crate::evidence::{Event, Key, Moment, Reading, Sees, Span};
 
+const MOST_OUTAGE_MS: i64 = 10_000;
+
 pub(super) struct Stretch<'a, 'e> {
     pub scene: &'a Scene<'e>,
     pub inquiry: &'a Inquiry,
@@ -144,6 +146,24 @@ impl<'a, 'e> Stretch<'a, 'e> {
         spots != [span] && spots.into_iter().all(|spot| is_quiet(spot) || self.is_recorders_lag(spot, span))
     }
 
+    /// Whether the key cannot have been written and lost again in the span without some source noticing.
+    pub fn kept_listening(&self, span: Span) -> bool {
+        let Some((key, _)) = self.subject else { return false };
+        let is_quiet = |node: &Node<'_>, spot: Span| match node.rise(Counter::Writes, Interval::exactly(spot)) {
+            // Across a restart the counters have a hole too, but a short one in which nothing was served.
+            Some(writes) => writes.seen == 0 && (writes.complete || spot.ms() < MOST_OUTAGE_MS),
+            None => false,
+        };
+        let has_died = |node: &Node<'_>, spot: Span| {
+            let silent_since = node.readings.last().is_some_and(|last| last.at <= spot.from.plus_ms(1000));
+            silent_since && !std::ptr::eq(node, self.owner()) && self.owner().blind_spots(key, spot, |_| true) != [spot]
+        };
+        self.primaries().all(|node| {
+            let mut spots = node.blind_spots(key, span, |_| true).into_iter();
+            spots.all(|spot| is_quiet(node, spot) || has_died(node, spot) || self.is_recorders_lag(spot, span))
+        })
+    }
+
     /// A running recorder is always a moment behind the live look.
     fn is_recorders_lag(&self, spot: Span, span: Span) -> bool {
         let recordings =
@@ -151,7 +171,7 @@ impl<'a, 'e> Stretch<'a, 'e> {
         let gaps =
             recordings.flat_map(|piece| piece.trace.readings.windows(2).map(|pair| pair[1].at.ms_since(pair[0].at)));
         let interval_ms = gaps.filter(|&ms| ms > 50).min().unwrap_or(0).min(1000);
-        spot.to == span.to && spot.from > span.from && spot.ms() <= interval_ms * 3 / 2
+        spot.to == span.to && spot.ms() <= interval_ms * 3 / 2
     }
 }
 

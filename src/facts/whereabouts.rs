@@ -1,7 +1,7 @@
 //! Facts about where else the key is: another database, name or node, a replica's primary, a file.
 
 use super::life::Life;
-use super::scene::Observed;
+use super::observation::Observed;
 use super::stretch::Stretch;
 use super::{Fact, Sheet};
 use crate::evidence::{Copy, Finding, Key, Likeness, Moment, OriginKind, Role, Ttl};

@@ -16,6 +16,24 @@ const SECTIONS: [&str; 9] =
 /// A generous measure of what a connection, its queries and its replies take on the server.
 const FOOTPRINT_BYTES: u64 = 160 << 10;
 
+/// From 7.0 the server allocates a latency histogram for each command when it is first called.
+const HISTOGRAM_BYTES: u64 = 25 << 10;
+const USUAL_COMMANDS: [&str; 13] = [
+    "multi",
+    "exec",
+    "time",
+    "client|id",
+    "memory|usage",
+    "pttl",
+    "type",
+    "pexpiretime",
+    "object|idletime",
+    "config|get",
+    "slowlog|get",
+    "latency|latest",
+    "memory|stats",
+];
+
 /// With less room than this, our own buffers could evict keys.
 const TIGHT_BYTES: u64 = 8 << 20;
 
@@ -226,6 +244,10 @@ pub fn parse_reading(replies: &[Reply], round_trip: Span) -> Reading {
     }
     // A real server has run at least our commands; some services answer an unknown section with its heading alone.
     reading.calls.take_if(|calls| calls.is_empty());
+    if reading.version().is_some_and(|version| version.has_redis(7, 0)) {
+        let first_calls = USUAL_COMMANDS.iter().filter(|command| reading.calls_of(command) == Some(0)).count() as u64;
+        reading.footprint_bytes = Some(FOOTPRINT_BYTES + first_calls * HISTOGRAM_BYTES);
+    }
     if let Some(micros) = reading.number("server_time_usec") {
         reading.at = Moment((micros / 1000) as i64);
         // Only the part of the difference that the round trip cannot explain.

@@ -23,6 +23,9 @@ pub(super) fn headline(case: &Case, cause: Cause, mechanism: Option<&str>, confi
         return match is_present {
             Some(true) => format!("{name} is there now; the evidence does not say what happened to it in the window"),
             Some(false) => format!("{name} is not there; the evidence does not say why"),
+            None if sheet.holds(Fact::Gone) => {
+                format!("{name} was not looked at, and the evidence does not say what became of it")
+            }
             None => format!("{name} could not be looked at on the node that owns it"),
         };
     }
@@ -30,6 +33,7 @@ pub(super) fn headline(case: &Case, cause: Cause, mechanism: Option<&str>, confi
     let rider = match is_present {
         Some(true) if is_loss && mechanism != Some("overwritten") => ", and is back",
         _ if is_loss && !sheet.holds(Fact::Sighted) => ", if it existed",
+        None if is_loss => ", if it is gone",
         _ => "",
     };
     let unusual = case
@@ -129,10 +133,10 @@ pub(super) fn statement(hearing: &Hearing<'_>, cause: Cause, grounds: Grounds) -
         Grounds::Nothing if standing.is_empty() => {
             Some("No cause fits the window, so it went before it or was never here.".into())
         }
-        Grounds::Nothing => Some(format!("Nothing sets one cause ahead; still open: {}.", standing.join(", "))),
+        Grounds::Nothing => Some(format!("Nothing sets one cause ahead; it could be {}.", either(&standing))),
         Grounds::Rule(Basis::Inference) if !Cause::LOSSES.contains(&cause) || standing.is_empty() && !is_likely => None,
         Grounds::Rule(Basis::Inference) if !is_likely => {
-            Some(format!("That leads, but these are still open: {}.", standing.join(", ")))
+            Some(format!("That leads, but it could also be {}.", either(&standing)))
         }
         Grounds::Rule(Basis::Inference) if hearing.case.key.is_some() => {
             Some(format!("{unnamed}, so that is a correlation, not proof."))
@@ -151,11 +155,18 @@ pub(super) fn statement(hearing: &Hearing<'_>, cause: Cause, grounds: Grounds) -
     sentences.join(" ")
 }
 
+fn either(nouns: &[&str]) -> String {
+    match nouns {
+        [others @ .., last] if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        _ => nouns.concat(),
+    }
+}
+
 fn noun(cause: Cause) -> &'static str {
     match cause {
         Cause::Ttl => "expiry",
         Cause::Delete => "a client's delete",
-        Cause::FailoverRestore => "a restart or failover",
+        Cause::FailoverRestore => "a change of dataset",
         _ => cause.name(),
     }
 }

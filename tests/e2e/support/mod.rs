@@ -4,9 +4,11 @@
 #![allow(dead_code, unused_imports)]
 
 mod binary;
+mod relay;
 mod server;
 mod topology;
 
 pub use binary::{Keycase, Outcome};
+pub use relay::Relay;
 pub use server::{Build, Server, builds, free_port, newest_build, on_every_build, wait_until};
 pub use topology::{catch_up, cluster, cut_link, replica_of, sentinel_for};

@@ -206,9 +206,14 @@ impl Server {
 
     /// Kills it if it is running, and starts it on the same port and folder.
     pub fn restart(&mut self) {
-        self.kill();
-        self.process = spawn(&self.build, self.home.path(), self.sentinel);
+        self.restart_without_waiting();
         self.await_ready();
+    }
+
+    pub fn restart_without_waiting(&mut self) {
+        self.kill();
+        *self.client.lock().unwrap() = None;
+        self.process = spawn(&self.build, self.home.path(), self.sentinel);
     }
 }
 

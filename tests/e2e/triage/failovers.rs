@@ -1,0 +1,194 @@
+//! Restarts, promotions and resyncs, and incidents that only look like them.
+
+use std::collections::HashMap;
+use std::fs;
+
+use super::incident::*;
+use crate::support::{
+    Keycase, Server, catch_up, cluster, cut_link, newest_build, on_every_build, replica_of, sentinel_for, wait_until,
+};
+
+#[test]
+fn a_restart_without_persistence_is_likely_on_the_users_word_alone() {
+    on_every_build(|build| {
+        let mut server = busy(build, &[]);
+        let seen = now();
+        server.run(&format!("SET {KEY} v"));
+        outwait_uptime_rounding();
+        server.restart();
+        let case = Keycase::new().case(&format!("{KEY} -u {} --seen {seen}", server.url()));
+        assert_verdict(&case, ["failover_restore", "restart_without_data", "likely"]);
+    });
+}
+
+#[test]
+fn a_crash_that_loads_an_older_snapshot_is_named() {
+    on_every_build(|build| {
+        let mut server = busy(build, &[]);
+        server.run("SAVE");
+        server.run(&format!("SET {KEY} v"));
+        assert_verdict(
+            &after_snapshot(&server.url(), || server.restart()),
+            ["failover_restore", "older_snapshot", "likely"],
+        );
+    });
+}
+
+#[test]
+fn an_aof_that_lost_its_tail_is_told_from_one_that_kept_the_key() {
+    on_every_build(|build| {
+        let mut server = busy(build, &["appendonly yes", "appendfsync always"]);
+        let files = ["appendonlydir/appendonly.aof.1.incr.aof", "appendonly.aof"].map(|name| server.dir().join(name));
+        let aof = files.into_iter().find(|file| file.exists()).unwrap();
+        let length = aof.metadata().unwrap().len();
+        server.run(&format!("SET {KEY} v"));
+        let lost = after_snapshot(&server.url(), || {
+            server.kill();
+            fs::File::options().write(true).open(&aof).unwrap().set_len(length + 5).unwrap();
+            server.restart();
+        });
+        assert_verdict(&lost, ["failover_restore", "lost_aof_tail", "likely"]);
+
+        server.run(&format!("SET {KEY} v"));
+        let kept = after_snapshot(&server.url(), || {
+            server.restart();
+            server.run(&format!("DEL {KEY}"));
+        });
+        assert_verdict(&kept, ["delete", "command", "likely"]);
+    });
+}
+
+#[test]
+fn a_deadline_that_passed_while_the_server_was_down_is_an_expiry() {
+    on_every_build(|build| {
+        let mut server = busy(build, &["save 3600 1"]);
+        server.run(&format!("SET {KEY} v PX 5000"));
+        let written = std::time::Instant::now();
+        let case = after_snapshot(&server.url(), || {
+            server.stop();
+            wait_until("the deadline", || written.elapsed().as_millis() > 6200);
+            server.restart();
+        });
+        assert_verdict(&case, ["ttl", "expired_while_down", "likely"]);
+    });
+}
+
+#[test]
+fn a_key_that_a_restore_brought_back_is_resurrected() {
+    let (mut server, keycase) = (busy(&newest_build(), &[]), Keycase::new());
+    let question = format!("{KEY} -u {}", server.url());
+    server.run_all([format!("SET {KEY} v"), "SAVE".into()]);
+    keycase.case(&question);
+    server.run(&format!("DEL {KEY}"));
+    keycase.case(&question);
+    outwait_uptime_rounding();
+    server.restart();
+    assert_verdict(&keycase.case(&question), ["present", "resurrected", "likely"]);
+}
+
+#[test]
+fn sentinel_promoting_a_lagging_replica_loses_the_write() {
+    on_every_build(|build| {
+        let mut primary = busy(build, &[]);
+        let replica = replica_of(&primary, &[]);
+        let sentinel = sentinel_for(&primary);
+        cut_link(&replica);
+        let seen = now();
+        primary.run(&format!("SET {KEY} v"));
+        let case = after_snapshot(&sentinel.url(), || {
+            primary.kill();
+            wait_until("the failover", || {
+                sentinel.get::<HashMap<String, String>>("SENTINEL MASTER main")["port"] == replica.port.to_string()
+            });
+        });
+        assert_verdict(&case, ["failover_restore", "unreplicated_write", "likely"]);
+        let cold = Keycase::new().case(&format!("{KEY} -u {} --seen {seen}", sentinel.url()));
+        assert_verdict(&cold, ["failover_restore", "unreplicated_write", "possible"]);
+    });
+}
+
+#[test]
+fn a_promoted_replicas_delete_count_is_not_held_against_clients() {
+    on_every_build(|build| {
+        let mut primary = busy(build, &[]);
+        let replica = replica_of(&primary, &[]);
+        limit_memory(&primary, "allkeys-random");
+        primary.run(&format!("SET {KEY} v"));
+        catch_up(&replica, &primary);
+        let case = after_snapshot(&replica.url(), || {
+            flood(&primary, || !primary.holds(KEY));
+            catch_up(&replica, &primary);
+            primary.kill();
+            replica.run("REPLICAOF NO ONE");
+        });
+        assert_honest(&case, "eviction");
+        assert!(case["gaps"].to_string().contains("former primary's expiries and evictions"), "{case:#}");
+    });
+}
+
+#[test]
+fn writes_to_a_deposed_primary_are_lost_when_it_rejoins() {
+    on_every_build(|build| {
+        let old = busy(build, &[]);
+        let new = replica_of(&old, &[]);
+        old.run("SET earlier 1");
+        catch_up(&new, &old);
+        new.run("REPLICAOF NO ONE");
+        old.run(&format!("SET {KEY} v"));
+        let case = after_snapshot(&old.url(), || {
+            old.run(&format!("REPLICAOF 127.0.0.1 {}", new.port));
+            catch_up(&old, &new);
+        });
+        assert_verdict(&case, ["failover_restore", "split_brain", "likely"]);
+    });
+}
+
+#[test]
+fn copying_an_empty_server_is_a_full_resync_though_the_run_id_stays() {
+    on_every_build(|build| {
+        let (server, empty) = (busy(build, &[]), Server::start(build, &[]));
+        server.run(&format!("SET {KEY} v"));
+        let case = after_snapshot(&server.url(), || {
+            server.run(&format!("REPLICAOF 127.0.0.1 {}", empty.port));
+            catch_up(&server, &empty);
+            server.run("REPLICAOF NO ONE");
+        });
+        assert_verdict(&case, ["failover_restore", "full_resync", "likely"]);
+    });
+}
+
+#[test]
+fn a_first_replica_changes_the_replication_id_and_is_no_failover() {
+    on_every_build(|build| {
+        let (server, mut replica) = (busy(build, &[]), None);
+        server.run(&format!("SET {KEY} v"));
+        let case = after_snapshot(&server.url(), || {
+            replica = Some(replica_of(&server, &[]));
+            server.run(&format!("DEL {KEY}"));
+            catch_up(replica.as_ref().unwrap(), &server);
+        });
+        assert_verdict(&case, ["delete", "command", "proven"]);
+    });
+}
+
+#[test]
+fn a_cluster_failover_loses_an_unreplicated_write() {
+    let build = newest_build();
+    let (mut nodes, replica) = (cluster(&build, 3, &[]), Server::start(&build, &["cluster-enabled yes"]));
+    let mut owner = nodes.remove(nodes.iter().position(|node| node.try_run(&format!("EXISTS {KEY}")).is_ok()).unwrap());
+    replica.run(&format!("CLUSTER MEET 127.0.0.1 {}", owner.port));
+    wait_until("the replica to join", || {
+        replica.try_run(&format!("CLUSTER REPLICATE {}", owner.get::<String>("CLUSTER MYID"))).is_ok()
+    });
+    catch_up(&replica, &owner);
+    let sees_a_replica = || nodes[0].get::<String>("CLUSTER NODES").contains("slave");
+    wait_until("the others to see it", sees_a_replica);
+    cut_link(&replica);
+    owner.run(&format!("SET {KEY} v"));
+    let case = after_snapshot(&nodes[0].url(), || {
+        owner.kill();
+        replica.run("CLUSTER FAILOVER TAKEOVER");
+        wait_until("the takeover", || !sees_a_replica());
+    });
+    assert_verdict(&case, ["failover_restore", "unreplicated_write", "likely"]);
+}
