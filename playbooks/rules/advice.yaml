@@ -122,15 +122,15 @@ rules:
 
   - id: next-after-a-flush
     about: Flushes come from the owner's side far more often than from attackers.
-    when: [any: [flushes.seen > 0, record.kind == flushed]]
+    when: {any: [[flushes.expected >= 0.01, may_have_been_flushed], record.kind == flushed]}
     then: {explains: delete, mechanism: flush, rank: 0}
     because: ""
     next:
       - Find what flushes[[, starting with {removal.actor}]]; a framework's cache clear, a test suite or an operator usually does.
       - Deny FLUSHDB and FLUSHALL to application users with an ACL, and give caches a server of their own.
     examples:
-      fires: {flushes.seen: 1}
-      lookalike: {flushes.seen: 0}
+      fires: {flushes.seen: 1, flushes.expected: 1}
+      lookalike: {flush.hit: false}
       lacks: [flushes.seen]
 
   - id: next-say-what-you-know

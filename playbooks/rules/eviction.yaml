@@ -76,6 +76,16 @@ rules:
       lookalike: {eviction.eligible: false}
       lacks: [evictions.expected]
 
+  - id: eviction-for-want-of-another
+    about: However few the evictions, they lead when nothing else removed a key.
+    when: [unexplained, sighting.exists, evictions.seen > 0, removals.at_most == 0, unless not eviction.eligible]
+    then: {supports: eviction, confidence: possible, rank: 20}
+    because: this node evicted {evictions.seen:key} {evictions.when}
+    examples:
+      fires: {sighting.exists: true, evictions.seen: 3, removals.at_most: 0}
+      lookalike: {removals.at_most: 1}
+      lacks: [evictions.seen]
+
   - id: eviction-on-the-replica
     about: With replica-ignore-maxmemory off, a replica evicts keys that its primary keeps.
     when: [replica.lacks_it, replica.had_it, evictions.at_least > 0, unless replica.link_down]

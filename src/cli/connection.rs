@@ -136,7 +136,11 @@ impl Args {
     }
 
     pub fn db(&self) -> Result<u32> {
-        Ok(self.db.or(self.parts()?.db).unwrap_or(0))
+        Ok(self.typed_db()?.unwrap_or(0))
+    }
+
+    pub fn typed_db(&self) -> Result<Option<u32>> {
+        Ok(self.db.or(self.parts()?.db))
     }
 
     /// A key or a pattern as the user typed it.

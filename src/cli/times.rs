@@ -21,7 +21,7 @@ pub struct Args {
     since: Option<String>,
     /// End of the window [default: now]
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
-    until: Option<String>,
+    pub until: Option<String>,
     /// The key was written or seen at about this time
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     seen: Option<String>,

@@ -15,6 +15,7 @@ pub enum Counter {
     FieldExpiries,
     /// Commands that can remove a key by name; of one type, or of any.
     Removals(Option<&'static str>),
+    Deletes,
     TtlCommands,
     Flushes,
     FlushAlls,
@@ -59,6 +60,7 @@ impl Counter {
         match self {
             Self::Removals(type_name) => effect.removes(type_name),
 
+            Self::Deletes => effect == Effect::Deletes,
             Self::TtlCommands => effect == Effect::SetsTtl,
             Self::Flushes => matches!(effect, Effect::FlushesAll | Effect::FlushesDb),
             Self::FlushAlls => effect == Effect::FlushesAll,

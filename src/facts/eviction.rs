@@ -171,7 +171,7 @@ fn counts(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, rise: Rise) {
         connections += 1;
         footprint_keys += footprint.zip(key_bytes).map_or(0, |(footprint, key_bytes)| footprint / key_bytes + 1);
     }
-    let few = rise.seen > 0 && rise.seen <= footprint_keys;
+    let few = sheet.text(Fact::LimitChange) != Some("lowered") && rise.seen > 0 && rise.seen <= footprint_keys;
     let traffic = |field, most_bytes: u64| {
         stretch.rise(Counter::Field(field)).is_some_and(|rise| rise.seen < connections * most_bytes)
     };

@@ -184,17 +184,19 @@ fn lost_write(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, when: Span) {
         > 1;
     let written_late = stretch.seen_on.map_or(diverged.is_some(), |node| node != stretch.owner)
         && stretch.seen.is_some_and(|seen| seen.from > when.to);
-    sheet.set(Fact::SplitBrain, two_primaries || written_late);
+    let led_already = |reading: &&Reading| reading.role() == Some(Role::Primary) && stretch.seen.is_some_and(|seen| reading.at < seen.from);
+    let both_led = stretch.seen_on.is_some_and(|node| node != stretch.owner) && owner.readings_around(stretch.span()).first().is_some_and(led_already);
+    sheet.set(Fact::SplitBrain, two_primaries || written_late || both_led);
 
     let Some((key, life)) = stretch.subject else { return };
     let Some(sighting) = life.sighting else {
         // The user saw it written, and the new primary's own record has no such write.
+        // An AOF's base is dated to the second, and would hold a key that came within that second.
         let unrecorded = |seen: Span| {
-            owner
-                .blind_spots(key, Span::new(seen.to.plus_ms(1000).min(stretch.span().to), stretch.span().to), |sees| {
-                    sees.writes
-                })
-                .is_empty()
+            let spots = owner.blind_spots(key, Span::new(seen.from, stretch.span().to), |sees| sees.writes);
+            let is_before_the_base =
+                |spot: &Span| spot.to < seen.from.plus_ms(1000) && owner.pieces.iter().any(|piece| piece.current);
+            spots.iter().all(is_before_the_base)
         };
         let may_have_missed_it = |seen: Span| seen.to <= when.to || diverged.is_some();
         return sheet.set(

@@ -109,7 +109,8 @@ impl<'e> Node<'e> {
         let runs = runs(&lines, &events);
         let start_of = |reading: &Reading| {
             let own = reading.started()?;
-            Some(runs.iter().find_map(|run| run.start.intersection(own)).unwrap_or(own))
+            let is_its_run = |run: &&Run<'_>| run.readings.is_some_and(|(first, _)| first.run_id() == reading.run_id());
+            Some(runs.iter().filter(is_its_run).find_map(|run| run.start.intersection(own)).unwrap_or(own))
         };
         let series = lines.into_iter().map(|line| Series::new(line, start_of)).collect();
         Self { readings: readings_of(&|_| true), pieces, shard, events, runs, series }

@@ -22,7 +22,9 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     };
     // A node that restarted as a replica lost nothing that its primary had.
     let owner = stretch.owner();
-    let restarts = owner.runs.iter().filter(is_new).filter(|run| owner.role_at(run.start.to) != Some(Role::Replica));
+    let promoted = sheet.period(Fact::PromotionWhen);
+    let as_replica = |run: &Run<'_>| owner.role_at(run.start.to) == Some(Role::Replica) || promoted.is_some_and(|when| when.from >= run.start.to);
+    let restarts = owner.runs.iter().filter(is_new).filter(|run| !as_replica(run));
     // A log has to begin somewhere, and a start that it shows nothing before has lost nothing that we know of.
     let opens_the_log =
         |run: &Run<'_>| stretch.seen.is_none() && run.readings.is_none() && std::ptr::eq(run, &owner.runs[0]);
@@ -33,7 +35,7 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     let reaches_the_end = |node: &Node<'_>| {
         node.runs
             .iter()
-            .any(|run| run.start.to <= span.from && run.readings.is_some_and(|(_, last)| last.at >= span.to))
+            .any(|run| (run.start.to <= span.from || as_replica(run)) && run.readings.is_some_and(|(_, last)| last.at >= span.to))
     };
     let same_run_throughout = sighted_run.is_some()
         && stretch.at_end(Reading::run_id) == sighted_run

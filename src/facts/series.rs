@@ -90,7 +90,9 @@ impl<'e> Series<'e> {
                 (Some(previous), Some(Break::Reset)) => (Some(Span::new(previous.at, reading.at)), Some(true)),
                 _ => {
                     let (start, reset) = (start_of(reading), was_reset(reading));
-                    let start = start.or(previous.map(|previous| Span::new(previous.at, reading.at)));
+                    // Two runs can begin within one second, and the later one began after the earlier was last read.
+                    let between = previous.map(|previous| Span::new(previous.at.plus_ms(1), reading.at));
+                    let start = start.zip(between).and_then(|(start, between)| start.intersection(between)).or(between).or(start);
                     let latest = |start: Span| if reset == Some(false) { start.to.min(reading.at) } else { reading.at };
                     (start.map(|start| Span::new(start.from, latest(start))), reset)
                 }
@@ -180,6 +182,14 @@ mod tests {
     #[test]
     fn a_restart_gives_the_new_runs_count_and_no_upper_bound() {
         assert_eq!(evictions(&[reading(990, 900, 50, ""), reading(1000, 5, 7, "")], 990, 1000), (7, None));
+    }
+
+    #[test]
+    fn a_restart_within_the_second_of_the_last_start_is_still_a_break() {
+        let mut readings = [reading(1000, 0, 0, "run_id:a"), reading(1000, 0, 0, "run_id:b")];
+        (readings[0].at, readings[1].at) = (Moment(1_000_100), Moment(1_000_900));
+        let span = Interval::exactly(Span::new(readings[0].at, readings[1].at));
+        assert_eq!(Series::new(readings.iter().collect(), Reading::started).rise(Counter::EVICTED, span).unwrap().at_most(), None);
     }
 
     #[test]

@@ -66,9 +66,9 @@ fn a_loading_server_is_not_asked_about_a_key_that_it_has_yet_to_load() {
     on_every_build(|build| {
         let mut server = Server::start(
             build,
-            &["key-load-delay 20000", "loading-process-events-interval-bytes 1024", "rdbcompression no"],
+            &["key-load-delay 100000", "rdbcompression no"],
         );
-        server.run_all((0..3000).map(|index| format!("SET key:{index} {}", "x".repeat(600))));
+        server.run_all((0..400).map(|index| format!("SETRANGE key:{index} 200000 x")));
         server.run("SAVE");
         server.restart_without_waiting();
         wait_until("loading to begin", || server.try_run("PING").is_err_and(|error| error.code() == Some("LOADING")));

@@ -17,7 +17,7 @@ fn an_expired_key_still_in_memory_is_proven_and_a_second_run_remembers() {
         churn(&server);
         assert_verdict(&keycase.case(&question), ["ttl", "expired", "proven"]);
         assert!(keycase.line(&format!("why {question}")).ok().contains("earlier run"));
-        assert_eq!(keycase.case(&format!("{question} --no-state"))["cause"], "unknown");
+        assert_ne!(keycase.case(&format!("{question} --no-state"))["confidence"], "proven");
     });
 }
 
@@ -129,8 +129,8 @@ fn evictions_under_a_volatile_policy_do_not_explain_a_key_without_a_ttl() {
 fn a_lowered_limit_and_reply_buffers_are_told_from_data_growth() {
     on_every_build(|build| {
         let server = busy(build, &["maxmemory-policy volatile-ttl"]);
-        server.run(&format!("SET big {}", "x".repeat(200_000)));
-        server.run(&format!("SET {KEY} v EX 60"));
+        server.run(&format!("SET big {}", "x".repeat(8000)));
+        server.run(&format!("SET {KEY} v EX 600"));
         let lowered = after_snapshot(&server.url(), || {
             server.run(&format!("CONFIG SET maxmemory {}", server.number("used_memory") - 100_000));
             wait_until("the eviction", || !server.holds(KEY));
@@ -138,10 +138,10 @@ fn a_lowered_limit_and_reply_buffers_are_told_from_data_growth() {
         assert_verdict(&lowered, ["eviction", "limit_lowered", "proven"]);
 
         server.run("CONFIG SET maxmemory 10mb");
-        server.run(&format!("SET {KEY} v EX 60"));
+        server.run(&format!("SET {KEY} v EX 600"));
         let mut stalled = std::net::TcpStream::connect(("127.0.0.1", server.port)).unwrap();
         let buffered = after_snapshot(&server.url(), || {
-            stalled.write_all("GET big\r\n".repeat(200).as_bytes()).unwrap();
+            stalled.write_all("GET big\r\n".repeat(5000).as_bytes()).unwrap();
             wait_until("the eviction", || !server.holds(KEY));
             drop(stalled);
             wait_until("the buffer to go", || server.number("used_memory") < 5_000_000);

@@ -61,11 +61,16 @@ fn a_clock_that_jumped_is_named_by_diff_and_by_why() {
     let (server, keycase) = (Server::start(&newest_build(), &[]), Keycase::new());
     server.run(&format!("SET {KEY} v PX 4000"));
     keycase.line(&format!("snapshot {KEY} -u {} -o a.json", server.url())).ok();
-    // As if the server's clock had then been an hour behind ours.
+    // As if the server's clock had then been an hour behind ours, and the key had had half an hour to live.
     let mut earlier: Value = serde_json::from_slice(&fs::read(keycase.path("a.json")).unwrap()).unwrap();
-    for reading in earlier["source"]["traces"][0]["readings"].as_array_mut().unwrap() {
-        reading["clock_ahead_ms"] = (-3_600_000).into();
+    let trace = &mut earlier["source"]["traces"][0];
+    let hour_earlier = ["/readings/0/at", "/readings/1/at", "/readings/0/clock_ahead_ms", "/readings/1/clock_ahead_ms", "/looks/0/when/from", "/looks/0/when/to"];
+    for path in hour_earlier {
+        let time = trace.pointer_mut(path).unwrap();
+        *time = (time.as_i64().unwrap() - 3_600_000).into();
     }
+    let deadline = trace.pointer_mut("/looks/0/finding/present/ttl/until").unwrap();
+    *deadline = (deadline.as_i64().unwrap() - 1_800_000).into();
     fs::write(keycase.path("a.json"), earlier.to_string()).unwrap();
     await_miss(&server);
     let case = keycase.case(&format!("{KEY} -u {} -e a.json --no-state", server.url()));

@@ -9,7 +9,7 @@ use std::time::Duration;
 use keycase::live::request::Verb;
 
 use super::incident::*;
-use crate::support::{Keycase, Outcome, Relay, Server, cluster, newest_build, on_every_build, replica_of};
+use crate::support::{Keycase, Outcome, Relay, Server, catch_up, cluster, newest_build, on_every_build, replica_of};
 
 /// The commands that servers counted or refused while `work` ran.
 fn commands_received(servers: &[&Server], work: impl FnOnce()) -> BTreeSet<String> {
@@ -30,7 +30,8 @@ fn every_command_that_a_server_receives_is_on_the_allowlist_and_none_writes() {
         let (primary, nodes) = (busy(build, &[]), cluster(build, 3, &[]));
         let replica = replica_of(&primary, &[]);
         primary.run_all(["SELECT 3", "SET elsewhere v", "SELECT 0"].map(String::from));
-        let changes = primary.number("rdb_changes_since_last_save");
+        catch_up(&replica, &primary);
+let changes = primary.number("rdb_changes_since_last_save");
         let received = commands_received(&[&primary, &replica, &nodes[0], &nodes[1]], || {
             for (entry, subject) in [&replica, &nodes[0]]
                 .into_iter()
