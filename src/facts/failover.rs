@@ -184,8 +184,11 @@ fn lost_write(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, when: Span) {
         > 1;
     let written_late = stretch.seen_on.map_or(diverged.is_some(), |node| node != stretch.owner)
         && stretch.seen.is_some_and(|seen| seen.from > when.to);
-    let led_already = |reading: &&Reading| reading.role() == Some(Role::Primary) && stretch.seen.is_some_and(|seen| reading.at < seen.from);
-    let both_led = stretch.seen_on.is_some_and(|node| node != stretch.owner) && owner.readings_around(stretch.span()).first().is_some_and(led_already);
+    let led_already = |reading: &&Reading| {
+        reading.role() == Some(Role::Primary) && stretch.seen.is_some_and(|seen| reading.at < seen.from)
+    };
+    let both_led = stretch.seen_on.is_some_and(|node| node != stretch.owner)
+        && owner.readings_around(stretch.span()).first().is_some_and(led_already);
     sheet.set(Fact::SplitBrain, two_primaries || written_late || both_led);
 
     let Some((key, life)) = stretch.subject else { return };

@@ -23,7 +23,9 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     // A node that restarted as a replica lost nothing that its primary had.
     let owner = stretch.owner();
     let promoted = sheet.period(Fact::PromotionWhen);
-    let as_replica = |run: &Run<'_>| owner.role_at(run.start.to) == Some(Role::Replica) || promoted.is_some_and(|when| when.from >= run.start.to);
+    let as_replica = |run: &Run<'_>| {
+        owner.role_at(run.start.to) == Some(Role::Replica) || promoted.is_some_and(|when| when.from >= run.start.to)
+    };
     let restarts = owner.runs.iter().filter(is_new).filter(|run| !as_replica(run));
     // A log has to begin somewhere, and a start that it shows nothing before has lost nothing that we know of.
     let opens_the_log =
@@ -33,9 +35,9 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
         .filter(|run| !opens_the_log(run))
         .max_by_key(|run| (follows_sighting(run), run.loaded == Some(&Loaded::Nothing), run.start.from));
     let reaches_the_end = |node: &Node<'_>| {
-        node.runs
-            .iter()
-            .any(|run| (run.start.to <= span.from || as_replica(run)) && run.readings.is_some_and(|(_, last)| last.at >= span.to))
+        node.runs.iter().any(|run| {
+            (run.start.to <= span.from || as_replica(run)) && run.readings.is_some_and(|(_, last)| last.at >= span.to)
+        })
     };
     let same_run_throughout = sighted_run.is_some()
         && stretch.at_end(Reading::run_id) == sighted_run

@@ -92,7 +92,11 @@ impl<'e> Series<'e> {
                     let (start, reset) = (start_of(reading), was_reset(reading));
                     // Two runs can begin within one second, and the later one began after the earlier was last read.
                     let between = previous.map(|previous| Span::new(previous.at.plus_ms(1), reading.at));
-                    let start = start.zip(between).and_then(|(start, between)| start.intersection(between)).or(between).or(start);
+                    let start = start
+                        .zip(between)
+                        .and_then(|(start, between)| start.intersection(between))
+                        .or(between)
+                        .or(start);
                     let latest = |start: Span| if reset == Some(false) { start.to.min(reading.at) } else { reading.at };
                     (start.map(|start| Span::new(start.from, latest(start))), reset)
                 }
@@ -189,7 +193,10 @@ mod tests {
         let mut readings = [reading(1000, 0, 0, "run_id:a"), reading(1000, 0, 0, "run_id:b")];
         (readings[0].at, readings[1].at) = (Moment(1_000_100), Moment(1_000_900));
         let span = Interval::exactly(Span::new(readings[0].at, readings[1].at));
-        assert_eq!(Series::new(readings.iter().collect(), Reading::started).rise(Counter::EVICTED, span).unwrap().at_most(), None);
+        assert_eq!(
+            Series::new(readings.iter().collect(), Reading::started).rise(Counter::EVICTED, span).unwrap().at_most(),
+            None
+        );
     }
 
     #[test]

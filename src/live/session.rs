@@ -286,7 +286,9 @@ fn how_blocked(error: &str) -> Option<&'static str> {
         return (!error.contains("to access")).then_some("denied to this user");
     }
     // A full server refuses for now, and before 7.4 even reads inside MULTI.
- if error.starts_with("oom") { return None; }
- let missing = ["unknown command", "unknown subcommand", "unsupported", "not supported", "not allowed", "disabled"];
+    if error.starts_with("oom") {
+        return None;
+    }
+    let missing = ["unknown command", "unknown subcommand", "unsupported", "not supported", "not allowed", "disabled"];
     missing.iter().any(|words| error.contains(words)).then_some("not offered")
 }

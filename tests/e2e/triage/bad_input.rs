@@ -64,10 +64,7 @@ fn a_server_that_will_not_serve_says_why() {
 #[test]
 fn a_loading_server_is_not_asked_about_a_key_that_it_has_yet_to_load() {
     on_every_build(|build| {
-        let mut server = Server::start(
-            build,
-            &["key-load-delay 100000", "rdbcompression no"],
-        );
+        let mut server = Server::start(build, &["key-load-delay 100000", "rdbcompression no"]);
         server.run_all((0..400).map(|index| format!("SETRANGE key:{index} 200000 x")));
         server.run("SAVE");
         server.restart_without_waiting();

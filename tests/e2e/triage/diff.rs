@@ -64,7 +64,14 @@ fn a_clock_that_jumped_is_named_by_diff_and_by_why() {
     // As if the server's clock had then been an hour behind ours, and the key had had half an hour to live.
     let mut earlier: Value = serde_json::from_slice(&fs::read(keycase.path("a.json")).unwrap()).unwrap();
     let trace = &mut earlier["source"]["traces"][0];
-    let hour_earlier = ["/readings/0/at", "/readings/1/at", "/readings/0/clock_ahead_ms", "/readings/1/clock_ahead_ms", "/looks/0/when/from", "/looks/0/when/to"];
+    let hour_earlier = [
+        "/readings/0/at",
+        "/readings/1/at",
+        "/readings/0/clock_ahead_ms",
+        "/readings/1/clock_ahead_ms",
+        "/looks/0/when/from",
+        "/looks/0/when/to",
+    ];
     for path in hour_earlier {
         let time = trace.pointer_mut(path).unwrap();
         *time = (time.as_i64().unwrap() - 3_600_000).into();

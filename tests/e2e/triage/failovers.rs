@@ -112,7 +112,8 @@ fn a_promoted_replicas_delete_count_is_not_held_against_clients() {
     on_every_build(|build| {
         let mut primary = busy(build, &[]);
         let replica = replica_of(&primary, &[]);
-        limit_memory(&primary, "volatile-ttl"); primary.run(&format!("SET {KEY} v EX 1800"));
+        limit_memory(&primary, "volatile-ttl");
+        primary.run(&format!("SET {KEY} v EX 1800"));
         catch_up(&replica, &primary);
         let case = after_snapshot(&replica.url(), || {
             flood(&primary, || !primary.holds(KEY));
@@ -138,7 +139,10 @@ fn writes_to_a_deposed_primary_are_lost_when_it_rejoins() {
         [&new, &old].into_iter().for_each(|node| _ = keycase.case(&format!("{KEY} -u {}", node.url())));
         old.run(&format!("REPLICAOF 127.0.0.1 {}", new.port));
         catch_up(&old, &new);
-        assert_verdict(&keycase.case(&format!("{KEY} -u {}", new.url())), ["failover_restore", "split_brain", "proven"]);
+        assert_verdict(
+            &keycase.case(&format!("{KEY} -u {}", new.url())),
+            ["failover_restore", "split_brain", "proven"],
+        );
     });
 }
 

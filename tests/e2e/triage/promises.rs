@@ -31,7 +31,7 @@ fn every_command_that_a_server_receives_is_on_the_allowlist_and_none_writes() {
         let replica = replica_of(&primary, &[]);
         primary.run_all(["SELECT 3", "SET elsewhere v", "SELECT 0"].map(String::from));
         catch_up(&replica, &primary);
-let changes = primary.number("rdb_changes_since_last_save");
+        let changes = primary.number("rdb_changes_since_last_save");
         let received = commands_received(&[&primary, &replica, &nodes[0], &nodes[1]], || {
             for (entry, subject) in [&replica, &nodes[0]]
                 .into_iter()
