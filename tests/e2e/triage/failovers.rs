@@ -110,7 +110,7 @@ fn sentinel_promoting_a_lagging_replica_loses_the_write() {
 #[test]
 fn a_promoted_replicas_delete_count_is_not_held_against_clients() {
     on_every_build(|build| {
-        let mut primary = busy(build, &[]);
+        let mut primary = busy(build, &["repl-backlog-size 64kb"]);
         let replica = replica_of(&primary, &[]);
         limit_memory(&primary, "volatile-ttl");
         primary.run(&format!("SET {KEY} v EX 1800"));
