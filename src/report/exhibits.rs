@@ -3,14 +3,16 @@
 //! Bundles store this, so that an old case looks as it did whatever a later release makes of its evidence.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::Report;
 use super::chart::{self, Chart};
-use super::timeline::Timeline;
+use super::timeline::{Line, Timeline};
 use crate::evidence::{Happening, Moment, Question, Source, Span};
 use crate::facts::node::Node;
+use crate::facts::series::Series;
 use crate::facts::{self, Case, Fact, Inquiry, Scene};
 use crate::phrase::{self, Calendar};
 use crate::zone::Zone;
@@ -93,18 +95,24 @@ impl Exhibits {
 /// Keeps the events that matter most: the key's own and the turning points, then the largest counts, then the latest.
 /// Returns how many went.
 fn shorten(timeline: &mut Timeline, leaders: &[&Node<'_>]) -> u64 {
-    let last_write = timeline.events.iter().rposition(|line| line.kind == "written");
+    let events = &timeline.events;
+    let is_central =
+        |line: &Line| line.node.as_ref().is_none_or(|node| leaders.iter().any(|leader| name(leader) == node));
+    // Of a key's repeated writes and looks, only the last of each kind tells anything.
+    let central = events.iter().enumerate().filter(|(_, line)| line.key.is_some() && is_central(line));
+    let last: HashMap<_, _> = central.map(|(index, line)| ((line.kind, &line.key), index)).collect();
     let weight = |index: usize| {
-        let line = &timeline.events[index];
-        let is_central = line.node.as_ref().is_none_or(|node| leaders.iter().any(|leader| name(leader) == node));
+        let line = &events[index];
         let rank = match line.kind {
             "removed" | "stale" | "flush" | "swap" | "promoted" | "switched" | "crashed" | "note" | "seen" => 4,
-            "written" if Some(index) == last_write => 4,
-            "saved" | "latency" | "written" | "ttl_set" | "not_in_snapshot" => 1,
+            _ if !is_central(line) => 0,
+            "saved" | "latency" | "not_in_snapshot" => 1,
+            _ if last.get(&(line.kind, &line.key)) == Some(&index) => 5,
+            _ if line.key.is_some() => 1,
             _ if line.count.is_some() => 2,
             _ => 3,
         };
-        (if is_central || rank == 4 { rank } else { 0 }, line.count, index)
+        (rank, line.count, index)
     };
     let mut order: Vec<_> = (0..timeline.events.len()).collect();
     order.sort_by_cached_key(|&index| Reverse(weight(index)));
@@ -170,8 +178,11 @@ fn marks(cases: &[Case], nodes: &[&Node<'_>], inquiry: &Inquiry, calendar: Calen
 
 /// Where a source that reads a node at a steady pace has no readings.
 fn holes(node: &Node<'_>, window: Span) -> Vec<Span> {
-    let between: Vec<_> =
-        node.readings_around(window).windows(2).map(|pair| Span::new(pair[0].at, pair[1].at)).collect();
+    let between = |series: &Series<'_>| -> Vec<Span> {
+        let times: Vec<_> = series.epochs.iter().flat_map(|epoch| &epoch.readings).map(|reading| reading.at).collect();
+        times.windows(2).map(|pair| Span::new(pair[0], pair[1])).filter(|span| span.overlaps(window)).collect()
+    };
+    let between = node.series.iter().map(between).max_by_key(Vec::len).unwrap_or_default();
     let mut lengths: Vec<_> = between.iter().map(|span| span.ms()).filter(|&ms| ms >= 100).collect();
     lengths.sort_unstable();
     let usual = lengths.get(lengths.len() / 2).filter(|_| lengths.len() >= 4);

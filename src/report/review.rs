@@ -9,10 +9,12 @@ use super::text::{cause_label, status_label};
 use super::{Report, kind_label, split_step};
 use crate::evidence::Origin;
 use crate::facts::Fact;
-use crate::facts::catalogue::Catalogue;
+use crate::facts::catalogue::{Catalogue, Definition};
 use crate::phrase;
 use crate::playbook::Cause;
 use crate::verdict::{Rival, Status, Verdict};
+
+const MOST_SOURCES_OF_A_KIND: usize = 6;
 
 /// How much a review holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,7 +59,7 @@ pub fn compose<'r>(report: &'r Report, exhibits: &'r Exhibits, depth: Depth) -> 
         blocks.extend([Block::Subsection("Topology".into()), Block::Topology(&report.nodes)]);
     }
     blocks.push(Block::Subsection("Sources".into()));
-    blocks.push(Block::table(["Source", "Name", "Size and digest"], report.sources.iter().map(source_row)));
+    blocks.push(Block::table(["Source", "Name", "Size and digest"], source_rows(&report.sources)));
 
     blocks.push(Block::Section("What was ruled out"));
     blocks.extend(for_each_case(&|case| {
@@ -98,12 +100,15 @@ fn evidence(case: &Verdict, depth: Depth) -> Vec<Block<'_>> {
     if depth == Depth::Section {
         return blocks;
     }
-    for cause in Cause::ALL.into_iter().filter(|&cause| cause != Cause::Present) {
-        let row = |(name, value): (&String, &String)| {
-            let meaning = Fact::named(name).map_or("", |fact| fact.definition().meaning);
-            [name.clone(), value.clone(), meaning.into()]
+    let mut causes = Cause::ALL;
+    causes.sort_by_key(|&cause| cause != case.cause);
+    for cause in causes {
+        // In the catalogue's order, since one fact's meaning can refer to the fact before it.
+        let bearing = Fact::ALL.iter().map(|(_, fact)| fact).filter(|fact| bearing_of(fact.name) == cause);
+        let row = |fact: &Definition| {
+            Some([fact.name.into(), case.facts.get(fact.name)?.clone(), fact.meaning.replace('`', "")])
         };
-        let rows: Vec<_> = case.facts.iter().filter(|(name, _)| bearing_of(name) == cause).map(row).collect();
+        let rows: Vec<_> = bearing.filter_map(row).collect();
         let label = match cause {
             Cause::Unknown => "Facts about the key and its server".into(),
             _ => format!("Facts that bear on the cause {}", cause_label(cause)),
@@ -136,8 +141,19 @@ fn still_open(case: &Verdict, is_single: bool) -> Option<String> {
     (!open.is_empty()).then(|| format!("Not ruled out{key}: {}.", open.join(", ")))
 }
 
+/// A folder of snapshots, or many earlier runs, take one row.
+fn source_rows(sources: &[Origin]) -> impl Iterator<Item = [String; 3]> {
+    sources.chunk_by(|a, b| a.kind == b.kind).flat_map(|alike| match alike {
+        [first, .., last] if alike.len() > MOST_SOURCES_OF_A_KIND => {
+            let names = format!("{} to {}", first.name, last.name);
+            vec![[kind_label(first.kind).into(), names, phrase::counted(alike.len() as u64, "file")]]
+        }
+        _ => alike.iter().map(source_row).collect(),
+    })
+}
+
 fn source_row(source: &Origin) -> [String; 3] {
-    let sha256 = source.sha256.as_ref().map(|digest| format!("SHA-256 {digest}"));
+    let sha256 = source.sha256.as_ref().map(|digest| format!("SHA-256 {digest:.16}…"));
     let digest = sha256.or(source.crc64.as_ref().map(|digest| format!("CRC-64 {digest}")));
     let details: Vec<_> = source.bytes.map(phrase::bytes).into_iter().chain(digest).collect();
     [kind_label(source.kind).into(), source.name.clone(), details.join(", ")]

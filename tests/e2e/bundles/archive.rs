@@ -88,7 +88,8 @@ fn a_bad_destination_is_refused_before_the_server_is_touched() {
 fn a_changed_missing_or_added_member_is_named() {
     let keycase = with_fixture();
     assert_eq!(repack(&keycase, |_| {}).ok(), keycase.line("report case.tar.gz").ok());
-    let edits: [(&str, fn(&Path)); 4] = [
+    type Edit = fn(&Path);
+    let edits: [(&str, Edit); 4] = [
         ("report.json was changed", |folder| replace(&folder.join("report.json"), "eviction", "ttl")),
         ("evidence.json is missing", |folder| fs::remove_file(folder.join("evidence.json")).unwrap()),
         ("playbooks/x.yaml was added", |folder| fs::write(folder.join("playbooks/x.yaml"), "").unwrap()),
