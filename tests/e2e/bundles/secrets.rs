@@ -54,9 +54,16 @@ fn passwords_and_values_are_nowhere_and_redaction_leaves_no_name() {
         ];
         server.run_all(written.map(String::from));
         keycase.line(&format!("snapshot {keys} {target} -o initech-before.json")).ok();
-        server.run_all(["RENAME tps:report7 archive:report7", "DEL 'tps:cover sheet'"].map(String::from));
+        let last_logged = [
+            "CONFIG SET masterauth hunter2-again",
+            "SET tps:report7 swordfish",
+            "RENAME tps:report7 archive:report7",
+            "DEL 'tps:cover sheet'",
+            "CONFIG SET slowlog-log-slower-than 60000000",
+        ];
+        server.run_all(last_logged.map(String::from));
         await_recorded_removal(&keycase, "tps:cover sheet");
-        assert!(format!("{:?}", server.try_run("SLOWLOG GET 10000")).contains("swordfish"));
+        assert!(format!("{:?}", server.try_run("SLOWLOG GET 10")).contains("swordfish"));
 
         fs::write(dir.join("gibbons.pid"), "1").unwrap();
         fs::write(keycase.path("initech.conf"), conf + "requirepass hunter2-conf\n").unwrap();
