@@ -21,13 +21,18 @@ fn a_volatile_policy_needs_keys_with_ttls() {
 }
 
 #[test]
-fn noeviction_is_found_near_the_limit() {
+fn noeviction_is_found_near_the_limit_and_past_it() {
     on_every_build(|build| {
         let server = sound(build, &["maxmemory-policy noeviction"]);
         fill(&server, 200, 50_000);
         audit(&server, "").finds(&[]);
         server.run(&format!("CONFIG SET maxmemory {}", server.info().counted_memory().unwrap() * 108 / 100));
         audit(&server, "").finds(&["noeviction-near-limit"]);
+        server.run("CONFIG SET maxmemory 8mb");
+        assert!(server.try_run("SET one more").is_err());
+        let full = audit(&server, "");
+        full.finds(&["noeviction-near-limit"]).shows("noeviction-near-limit", "has refused");
+        assert_eq!(full.0["nodes"][0]["sampled_keys"], 200);
     });
 }
 
