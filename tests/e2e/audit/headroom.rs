@@ -43,9 +43,9 @@ fn fragmentation_is_found_by_the_bytes_lost_and_not_by_the_ratio_alone() {
     on_every_build(|build| {
         let server = sound(build, &["appendonly no"]);
         audit(&server, "").finds(&["cache-starts-cold"]);
-        fill(&server, 130_000, 900);
-        repeat(&server, 130_000, "if i % 4 > 0 then redis.call('DEL', 'page:' .. i) end");
-        wait_until("the process's size to be measured", || server.number("used_memory_rss") > 120 << 20);
+        fill(&server, 32_000, 3500);
+        repeat(&server, 32_000, "if i % 8 > 0 then redis.call('DEL', 'page:' .. i) end");
+        wait_until("the process's size to be measured", || server.number("used_memory_rss") > 100 << 20);
         audit(&server, "--scan 25ms").shows("fragmentation", "times what it uses");
     });
 }
