@@ -17,7 +17,7 @@ const SECTIONS: &[Section] = &[
     ("Replication", replication),
     ("Commandstats", commands),
     ("Errorstats", errors),
-    ("Cluster", |_, page| page.add("cluster_enabled", 0)),
+    ("Cluster", |node, page| page.add("cluster_enabled", u8::from(node.cluster.is_some()))),
     ("Keyspace", keyspace),
 ];
 
@@ -51,14 +51,15 @@ impl Node {
 fn server(node: &Node, page: &mut Page) {
     let (major, minor, patch) = node.version.number;
     let version = format!("{major}.{minor}.{patch}");
+    let mode = if node.cluster.is_some() { "cluster" } else { "standalone" };
     if node.is_valkey() {
         page.add("redis_version", "7.2.4");
         page.add("server_name", "valkey");
         page.add("valkey_version", version);
-        page.add("server_mode", "standalone");
+        page.add("server_mode", mode);
     } else {
         page.add("redis_version", version);
-        page.add("redis_mode", "standalone");
+        page.add("redis_mode", mode);
     }
     let uptime = node.now_ms().div_euclid(1000) - node.process.started_ms.div_euclid(1000);
     page.add("os", "keycase reference engine");

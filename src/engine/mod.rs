@@ -24,6 +24,7 @@
 //! | Let time pass | [`Engine::advance`], [`Engine::jump_clock`] |
 //! | Stage many keys, or memory pressure | [`Engine::fill`], [`Engine::set_usage`], [`Engine::hold_replies`], [`Engine::evict`] |
 //! | Replicate | [`Engine::replicate`], [`Engine::cut_link`], [`Engine::restore_link`], [`Engine::promote`], [`Engine::full_resync`] |
+//! | Own slots | [`Engine::form_cluster`], [`Engine::give_slot`] |
 //! | Restart | [`Engine::save`], [`Engine::crash`], [`Engine::stop`], [`Engine::lose_aof_tail`], [`Engine::start`] |
 //! | See without disturbing | [`Engine::look`], [`Engine::counters`], [`Engine::reading`], [`Engine::listen`], [`Engine::tap`], [`Engine::aof`] |
 //! | Read it as the collectors do | [`Engine::share`], which gives a `Dialer` |
@@ -31,6 +32,7 @@
 
 mod answer;
 mod buckets;
+mod cluster;
 mod commands;
 mod dial;
 mod eviction;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use fastrand::Rng;
 
 use super::answer::Answer;
+use super::cluster::Membership;
 use super::commands::Session;
 use super::eviction::Pool;
 use super::expiry::Cycle;
@@ -122,6 +123,7 @@ pub struct Node {
     pub journal: Journal,
     pub upstream: Option<Upstream>,
     pub followers: Vec<Follower>,
+    pub cluster: Option<Membership>,
 }
 
 impl Node {
@@ -145,6 +147,7 @@ impl Node {
             journal: Journal::default(),
             upstream: None,
             followers: Vec::new(),
+            cluster: None,
         }
     }
 

@@ -31,13 +31,22 @@ pub(super) const COMMANDS: &[Command] = &[
     command("lastsave", 1, Reads, |call| Ok(Answer::Integer(call.node.process.saved_ms / 1000))),
     command("bgrewriteaof", 1, Reads, rewrite_aof),
     command("debug|set-active-expire", 3, Reads, switch_active_expiry),
-    command("cluster", -2, Reads, no_cluster),
-    command("readonly", 1, Reads, no_cluster),
-    command("asking", 1, Reads, no_cluster),
+    command("cluster", -2, Reads, cluster),
+    command("readonly", 1, Reads, cluster),
+    command("asking", 1, Reads, cluster),
 ];
 
-fn no_cluster(_: &mut Call) -> Outcome {
-    Err("ERR This instance has cluster support disabled".into())
+fn cluster(call: &mut Call) -> Outcome {
+    let membership = call.node.cluster.as_ref().ok_or("ERR This instance has cluster support disabled")?;
+    match call.words {
+        [_] => Ok(Answer::OK),
+        [_, what] if what.is("nodes") => Ok(Answer::bulk(membership.describe())),
+        [_, what, slot, most] if what.is("getkeysinslot") => {
+            let keys = call.node.keys_in_slot(integer(slot)? as u16);
+            Ok(Answer::words(keys.into_iter().take(integer(most)? as usize)))
+        }
+        _ => Err("ERR the engine models only CLUSTER NODES and CLUSTER GETKEYSINSLOT".into()),
+    }
 }
 
 fn ping(call: &mut Call) -> Outcome {
