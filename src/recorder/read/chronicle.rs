@@ -172,7 +172,19 @@ impl Bracket {
                 && (second_id.is_none() || second_id == first.replication_id("master_replid2"))
         };
         let alone = last.number("connected_slaves") == Some(0) && self.span.to.ms_since(last.at) <= LONE_PRIMARY_MS;
-        self.readings.iter().all(was_primary) && (self.steady_until >= self.span.to || alone)
+        // A replica that was promoted with no more of the stream than it had before has only its own removals to show.
+        let next_offset = first.number("slave_repl_offset").map(|offset| offset + 1);
+        let was_cut_off = |reading: &Reading| {
+            let offset = match reading.role() {
+                Some(Role::Primary) => reading
+                    .number("second_repl_offset")
+                    .filter(|_| reading.text("master_replid2") == first.text("master_replid")),
+                _ => reading.number("slave_repl_offset").map(|offset| offset + 1),
+            };
+            offset.is_some() && offset == next_offset
+        };
+        let was_promoted = last.role() == Some(Role::Primary) && self.readings.iter().all(was_cut_off);
+        (self.readings.iter().all(was_primary) || was_promoted) && (self.steady_until >= self.span.to || alone)
     }
 
     /// Whether a counter is the same in all the readings.

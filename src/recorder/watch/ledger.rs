@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use super::channels::Scope;
-use crate::evidence::{Moment, Reading, Sees, Span};
+use crate::evidence::{Moment, Reading, SETTINGS, Sees, Span};
 use crate::phrase;
 use crate::recorder::flags::{self, Flags};
 use crate::recorder::store::batch::Batch;
@@ -41,7 +41,9 @@ pub struct Checkpoint {
 impl Checkpoint {
     pub fn new(reading: &Reading, until: Moment, previous: Option<&Reading>) -> Self {
         let unexplained_sets = previous.and_then(|old| {
-            let sets = reading.calls_of("config|set")?.saturating_sub(old.calls_of("config|set")?);
+            let rise = |command| Some(reading.calls_of(command)?.saturating_sub(old.calls_of(command)?));
+            // Before 7.0 all of CONFIG is counted as one, our own reading of each setting included.
+            let sets = rise("config|set")? + rise("config")?.saturating_sub(SETTINGS.len() as u64);
             let changed = reading.settings.iter().filter(|(name, value)| old.settings.get(*name) != Some(value));
             Some(sets.saturating_sub(changed.count() as u64))
         });
@@ -177,7 +179,7 @@ impl Ledger {
         if missing > 0 {
             gap(format!("the counters show {} expired or evicted without an event", phrase::counted(missing, "key")))
         } else if later.unexplained_sets >= 2 && !later.is_idle {
-            gap("CONFIG SET ran several times, so notifications may have been off for a moment".into())
+            gap("CONFIG ran several times, so notifications may have been off for a moment".into())
         } else {
             Some(Note::Covered { span, sees })
         }

@@ -107,6 +107,26 @@ fn a_replicas_del_is_not_a_clients_delete() {
 }
 
 #[test]
+fn a_del_around_a_promotion_is_a_clients_only_if_nothing_was_replicated_meanwhile() {
+    on_every_build(|build| {
+        for is_replicated in [false, true] {
+            let primary = Server::start(build, &["repl-ping-replica-period 3600"]);
+            let replica = replica_of(&primary, &[]);
+            primary.run("SET k v");
+            catch_up(&replica, &primary);
+            let mut watch = Watch::start(&replica, "--enable-notifications --interval 10m");
+            if is_replicated {
+                primary.run("PEXPIRE k 1");
+                wait_until("the replica to drop the key", || !replica.holds("k"));
+            }
+            replica.run_all(["REPLICAOF NO ONE", "DEL k"].map(String::from));
+            watch.stop();
+            assert_eq!(watch.removals(&replica, "k") == [Removal::Command(None)], !is_replicated);
+        }
+    });
+}
+
+#[test]
 fn a_delete_is_attributed_long_before_the_next_reading() {
     let primary = Server::start(&newest_build(), &[]);
     let _replica = replica_of(&primary, &[]);

@@ -151,12 +151,14 @@ fn flags_that_someone_takes_away_are_a_gap_and_are_left_as_they_set_them() {
 
 #[test]
 fn flags_that_were_off_only_between_two_readings_are_a_gap_too() {
-    let server = Server::start(&newest_build(), &["notify-keyspace-events AE"]);
-    let mut watch = Watch::start(&server, "--interval 10m");
-    server.run("CONFIG SET notify-keyspace-events ''");
-    let unseen = delete_unseen(&server, "k");
-    server.run("CONFIG SET notify-keyspace-events AE");
-    watch.stop();
-    assert!(!watch.covers(&server, unseen));
-    watch.reports_gap("may have been off");
+    on_every_build(|build| {
+        let server = Server::start(build, &["notify-keyspace-events AE"]);
+        let mut watch = Watch::start(&server, "--interval 10m");
+        server.run("CONFIG SET notify-keyspace-events ''");
+        let unseen = delete_unseen(&server, "k");
+        server.run("CONFIG SET notify-keyspace-events AE");
+        watch.stop();
+        assert!(!watch.covers(&server, unseen));
+        watch.reports_gap("may have been off");
+    });
 }
