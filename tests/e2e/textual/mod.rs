@@ -4,7 +4,7 @@ mod config;
 mod logs;
 mod pastes;
 mod prometheus;
-mod scraper;
+pub mod scraper;
 mod verdicts;
 
 use std::fs::{self, File};

@@ -134,6 +134,38 @@ fn a_transcript_is_read_in_its_order_though_nothing_dates_it() {
     assert_verdict(&deleted, "delete", &["proven", "likely"]);
     assert_eq!(deleted["state"], "absent");
     assert_eq!(case(&["ttl k", "set k v", "ttl k"])["state"], "present");
+
+    let flushed = case(&["set k v", "flushall", "get k"]);
+    assert!(flushed["mechanism"] == "flush" && flushed["state"] == "absent", "{flushed:#}");
+    let before = transcript(&server, &["flushall", "set k v"]);
+    server.run("DEL k");
+    fs::write(keycase.path("chat.txt"), before + &transcript(&server, &["get k"])).unwrap();
+    assert_ne!(keycase.case("k --offline -e chat.txt")["mechanism"], "flush");
+}
+
+#[test]
+fn monitor_output_names_the_client_whose_command_took_the_key() {
+    let (keycase, server) = (Keycase::new(), Server::start(&newest_build(), &[]));
+    for removal in ["DEL k", "FLUSHALL"] {
+        let text = streamed(&server, "monitor", || {
+            server.run("SET k v EX 600");
+            let written = now();
+            wait_until("a later millisecond", || now().ms_since(written) > 50);
+            server.run(removal);
+        });
+        fs::write(keycase.path("monitor.txt"), text).unwrap();
+        let case = keycase.case("k --offline -e monitor.txt");
+        assert_verdict(&case, "delete", &["likely"]);
+        assert!(case["state"] != "present" && case["statement"].to_string().contains("from 127.0.0.1:"), "{case:#}");
+    }
+}
+
+#[test]
+fn lines_picked_from_two_undated_infos_point_to_a_cause_and_no_more() {
+    let keycase = Keycase::new();
+    let sample = |evicted, keys| format!("evicted_keys:{evicted}\nexpired_keys:9\ndb0:keys={keys},expires=0\n");
+    fs::write(keycase.path("chat.txt"), format!("{}and later\n{}", sample(4, 90_000), sample(80_004, 10_000))).unwrap();
+    assert_verdict(&keycase.case("--offline -e chat.txt"), "eviction", &["possible"]);
 }
 
 #[test]
@@ -187,6 +219,7 @@ fn prometheus_dates_an_eviction_that_is_over_and_a_restart_that_hid_it() {
     let why = |seen: &str, more: &str| keycase.case(&format!("--no-state {seen} --prometheus {} {more}", scraper.url));
     let live = format!("k -u {}", server.url());
     assert_verdict(&why(&seen, &live), "eviction", &["likely"]);
+    assert_verdict(&why(&seen, "k --offline"), "eviction", &["likely", "possible"]);
 
     server.restart();
     scraper.catch_up(&server);
@@ -237,7 +270,7 @@ fn cloudwatch_counts_name_eviction_only_in_the_window_that_holds_them() {
             minutes[from], minutes[to]
         ))
     };
-    assert_not_ruled_out(&why("k", 60, 90), "eviction");
+    assert_verdict(&why("k", 60, 90), "eviction", &["likely", "possible"]);
     assert_verdict(&why("", 60, 90), "eviction", &["likely", "possible"]);
     assert!(["k", ""].iter().all(|key| why(key, 20, 50)["cause"] != "eviction"));
 }
