@@ -11,22 +11,21 @@ pub struct Tick {
     from: Moment,
     to: Cell<Moment>,
     marked: bool,
-    own_lone_removals: Cell<u64>,
-    /// Lone upper-case removals here and in the seconds on either side.
-    alike: Cell<u64>,
+    /// The clock's count of lone removals when it began.
+    lone_before: u64,
+    /// That count at the start of the second before, and at the end of the second after.
+    lone_around: Cell<(u64, u64)>,
 }
 
 impl Tick {
-    fn new(span: Span, marked: bool) -> Rc<Self> {
-        Rc::new(Self { from: span.from, to: span.to.into(), marked, ..Self::default() })
-    }
-
     pub fn when(&self) -> Span {
         Span::new(self.from, self.to.get())
     }
 
-    pub fn alike(&self) -> u64 {
-        self.alike.get()
+    /// Lone upper-case removals here and in the seconds on either side, after the clock had counted `since`.
+    pub fn alike(&self, since: u64) -> u64 {
+        let (first, last) = self.lone_around.get();
+        last.saturating_sub(first.max(since))
     }
 }
 
@@ -34,14 +33,16 @@ pub struct Clock {
     pub now: Rc<Tick>,
     /// The tick before, if it is the second before.
     neighbour: Option<Rc<Tick>>,
+    /// Lone upper-case removals so far, of any key.
+    pub lone_removals: u64,
     pub first_mark: Option<Span>,
     pub last_mark: Option<Span>,
 }
 
 impl Clock {
     pub fn starting(from: Moment) -> Self {
-        let now = Tick::new(Span::new(from, Moment::LATEST), false);
-        Self { now, neighbour: None, first_mark: None, last_mark: None }
+        let now = Rc::new(Tick { from, to: Moment::LATEST.into(), ..Tick::default() });
+        Self { now, neighbour: None, lone_removals: 0, first_mark: None, last_mark: None }
     }
 
     /// A file, or a stretch of one, begins without a mark. Its records were written by `until`.
@@ -50,7 +51,7 @@ impl Clock {
         // A file time before the content is from a wrong clock.
         let to = until.filter(|&until| until >= from).unwrap_or(Moment::LATEST);
         if self.now.marked {
-            self.advance(Tick::new(Span::new(from, to), false));
+            self.advance(Span::new(from, to), false);
         } else {
             self.now.to.set(to);
         }
@@ -64,7 +65,7 @@ impl Clock {
             self.now.to.set(second.to);
         }
         if !self.now.marked || self.now.when() != second {
-            self.advance(Tick::new(second, true));
+            self.advance(second, true);
         }
     }
 
@@ -73,17 +74,19 @@ impl Clock {
         self.now.to.set(self.now.to.get().max(until.unwrap_or(Moment::LATEST)));
     }
 
-    fn advance(&mut self, next: Rc<Tick>) {
-        let adjacent = (0..=1000).contains(&next.from.ms_since(self.now.from));
-        let before = std::mem::replace(&mut self.now, next);
-        self.neighbour = adjacent.then_some(before);
-        self.now.alike.set(self.neighbour.as_ref().map_or(0, |tick| tick.own_lone_removals.get()));
+    fn advance(&mut self, Span { from, to }: Span, marked: bool) {
+        let (adjacent, lone_before) = ((0..=1000).contains(&from.ms_since(self.now.from)), self.lone_removals);
+        let lone_around = (if adjacent { self.now.lone_before } else { lone_before }, lone_before).into();
+        let next = Rc::new(Tick { from, to: to.into(), marked, lone_before, lone_around });
+        self.neighbour = adjacent.then_some(std::mem::replace(&mut self.now, next));
     }
 
     #[inline]
-    pub fn count_lone_removal(&self) {
-        self.now.own_lone_removals.update(|count| count + 1);
-        self.neighbour.iter().chain([&self.now]).for_each(|tick| tick.alike.update(|count| count + 1));
+    pub fn count_lone_removal(&mut self) {
+        self.lone_removals += 1;
+        for tick in self.neighbour.iter().chain([&self.now]) {
+            tick.lone_around.update(|(first, _)| (first, self.lone_removals));
+        }
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Stamp {
     pub tick: Rc<Tick>,
     pub part: usize,
     pub byte: u64,
+    /// The clock's count of them.
+    pub lone_removals: u64,
 }
 
 struct Entry<T> {
@@ -92,10 +94,13 @@ impl Journal {
     pub fn finish(self, key: impl Fn(usize) -> Key, place: impl Fn(usize, u64) -> String) -> (Vec<Event>, u64) {
         let mut entries: Vec<_> = self.general.into_values().flatten().collect();
         for (slot, story) in self.stories {
+            // A burst of evictions says nothing of a key that was written after it. Thinning keeps a life's last write.
+            let mut lone_at_write = 0;
             entries.extend(story.entries.into_iter().map(|Entry { order, stamp, what: mut change }| {
                 if let Change::Removed(Removal::Unattributed { alike, .. }) = &mut change {
-                    *alike = stamp.tick.alike();
+                    *alike = stamp.tick.alike(lone_at_write);
                 }
+                lone_at_write = stamp.lone_removals;
                 Entry { order, stamp, what: Happening::Key { key: key(slot.key), db: Some(slot.db), change } }
             }));
         }

@@ -33,7 +33,7 @@ impl<'a> Replay<'a> {
     /// `whole` says that the history begins with no keys but those that are then given a state.
     pub fn new(question: &'a Question, wanted: &'a Wanted<'a>, whole: bool, from: Moment) -> Self {
         let clock = Clock::starting(from);
-        let stamp = Stamp { tick: clock.now.clone(), part: 0, byte: 0 };
+        let stamp = Stamp { tick: clock.now.clone(), part: 0, byte: 0, lone_removals: 0 };
         let keyspace = Keyspace::new(whole, wanted.count(), Journal::new(question.window, wanted.count()), stamp);
         Self {
             question,
@@ -60,7 +60,8 @@ impl<'a> Replay<'a> {
     /// Makes this the record that events come from.
     fn stamp(&mut self, record: &Record<'_>) -> &mut Keyspace {
         let keyspace = &mut self.keyspace;
-        keyspace.stamp = Stamp { tick: self.clock.now.clone(), part: self.part, byte: record.byte };
+        let Clock { now, lone_removals, .. } = &self.clock;
+        keyspace.stamp = Stamp { tick: now.clone(), part: self.part, byte: record.byte, lone_removals: *lone_removals };
         keyspace.command.clear();
         keyspace.command.extend(record.verb().iter().take(32).map(|letter| char::from(letter.to_ascii_uppercase())));
         keyspace

@@ -54,7 +54,7 @@ impl Tally {
 
     pub fn events(self, window: Span) -> impl Iterator<Item = Event> {
         let of_row = |row: Row| {
-            let (when, around) = (row.first.when().hull(row.last.when()), row.last.alike());
+            let (when, around) = (row.first.when().hull(row.last.when()), row.last.alike(0));
             row.counts.into_iter().map(move |(Kind { db, by_client, unlink, in_transaction }, count)| {
                 let how = match by_client {
                     true => Removal::Command(Some(if unlink { "UNLINK" } else { "DEL" }.into())),

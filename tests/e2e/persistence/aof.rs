@@ -171,6 +171,17 @@ fn a_lone_removal_counts_its_like_in_the_seconds_on_either_side() {
 }
 
 #[test]
+fn removals_before_the_keys_last_write_are_not_its_like() {
+    let alike = |commands| match last_change(commands) {
+        Some(Change::Removed(Removal::Unattributed { alike, .. })) => alike,
+        other => panic!("{other:?}"),
+    };
+    assert_eq!(alike("DEL a; SET k v; DEL b; DEL c; APPEND k v; DEL d; DEL k; DEL e"), 3);
+    assert_eq!(alike("#TS:1700000000; DEL a; SET k v; DEL b; #TS:1700000001; DEL k"), 2);
+    assert_eq!(alike("#TS:1700000000; SET k v; DEL b; #TS:1700000005; DEL k"), 1);
+}
+
+#[test]
 fn without_keys_removals_are_tallied_by_mark_within_the_window_and_pattern() {
     let question = Question { pattern: Some("[a-e]".into()), window: Span::second(SECOND + 6), ..about(&[]) };
     let events = &read(&marked_removals(), &question).traces[0].events[1..];

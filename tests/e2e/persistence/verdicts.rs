@@ -5,6 +5,7 @@ use std::io::Write;
 
 use serde_json::Value;
 
+use super::dataset::has_field_ttls;
 use super::{aof_path, is_multi_part, logging, logging_server, rewrite};
 use crate::support::{Keycase, Server, cluster, on_every_build, wait_until};
 
@@ -59,6 +60,25 @@ fn a_lone_delete_record_is_read_by_the_deadline_and_never_proves_a_client() {
         assert_verdict(&offline[0], "ttl", &["likely", "possible"]);
         // Offline, nothing shows that the server had no memory limit.
         assert_ne!(offline[1]["confidence"], "proven");
+    });
+}
+
+#[test]
+fn a_hash_whose_last_field_expired_is_not_blamed_on_a_client() {
+    on_every_build(|build| {
+        let server = logging_server(build, &[]);
+        let expiring = has_field_ttls(&server);
+        send(&server, if expiring { "HSET k a 1; HPEXPIRE k 50 FIELDS 1 a" } else { "HSET k a 1; HDEL k a" });
+        wait_until("the hash to go", || !server.holds("k"));
+        let [offline, live] = cases(&server, "k");
+        let cause = if expiring { "ttl" } else { "delete" };
+        assert_verdict(&live[0], cause, &["proven", "likely"]);
+        assert!(
+            offline[0]["cause"] == cause
+                || ["possible", "unknown"].map(Value::from).contains(&offline[0]["confidence"]),
+            "{:#}",
+            offline[0]
+        );
     });
 }
 
