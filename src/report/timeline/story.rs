@@ -67,9 +67,13 @@ struct Position {
 fn moment(line: &Line) -> Moment {
     let when = line.when();
     match (line.instant(), when.from.bounded(), line.kind) {
+        // A look's own time differs a little from that of its reading, and this happened between two readings.
+        (_, Some(from), "counter_rose" | "keys_fell" | "role_changed" | "setting_changed" | "counters_reset") => {
+            from.plus_ms((when.ms() / 2).min(500))
+        }
         (Some(instant), ..) => instant,
         (_, None, _) => when.to.bounded().unwrap_or(Moment::EARLIEST),
-        (_, Some(from), "removed" | "removals" | "targeted" | "flush" | "swap" | "counter_rose" | "keys_fell") => {
+        (_, Some(from), "removed" | "removals" | "targeted" | "flush" | "swap") => {
             when.to.min(Span::second(from.0 / 1000).to)
         }
         // An AOF's base that is dated within its second was written by the end of that time, and before any record.

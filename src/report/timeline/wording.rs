@@ -4,6 +4,7 @@ use super::{Line, is_persistence};
 use crate::evidence::{
     Change, Copy, Event, Finding, Happening, Held, Loaded, Look, Moment, OriginKind, Removal, Span, Ttl,
 };
+use crate::facts::describe_actor;
 use crate::phrase::{self, Calendar};
 
 #[derive(Clone, Copy)]
@@ -76,11 +77,7 @@ impl Wording {
     pub fn event(self, event: &Event) -> Line {
         let mut line = self.happening(&event.what, event.when).at(event.when);
         if let Some(actor) = &event.by {
-            line.text = format!(
-                "{}; by {}",
-                line.text,
-                actor.name.as_deref().or(actor.address.as_deref()).unwrap_or("a client")
-            );
+            line.text = format!("{}; by {}", line.text, describe_actor(actor));
         }
         Line { place: event.place.clone(), by: event.by.clone(), ..line }
     }

@@ -81,8 +81,9 @@ fn readings_show_restarts_changes_of_role_and_counters_that_rose() {
         events(&keycase, &format!("k --no-discover -u {} -e first.json -e second.json", server.url()))
     };
     let events = ask(&replica);
-    let story = ["role_changed", "present", "keys_fell", "absent"];
-    assert_eq!(kinds(&events, &story)[1..], story);
+    for story in [["role_changed", "keys_fell"], ["present", "absent"]] {
+        assert!(kinds(&events, &story).ends_with(&story), "{events:#?}");
+    }
     assert_eq!(only(&events, "how", "flushes")["count"], 1);
     assert_eq!(only(&events, "kind", "keys_fell")["count"], 201);
 
