@@ -45,17 +45,17 @@ rules:
       - not_expired_first
       - any:
           - [not restart.saved_since_sighting, any: [not restart.file_has_key, restart.unsaved_at_sighting]]
-          - [not restart.persists, restart.unsaved_at_sighting, unless restart.keys_loaded >= restart.keys_before]
+          - [not restart.persists, restart.unsaved_at_sighting, unless restart.loaded_as_many]
           - restart.lost_share >= 0.5
     then: {supports: failover_restore, confidence: likely, rank: 79, mechanism: older_snapshot}
     because: >-
       the server started again {restart.when}[[ after {restart.previous_end}]] from an older RDB
-      file[[ of {restart.keys_loaded:key}]][[; it had held {restart.keys_before}]]
+      file[[ of {restart.keys_loaded:key}]][[; it had held {restart.keys_before:key}]]
     examples:
       fires:
         {restart.happened: true, restart.after_sighting: true, restart.loaded: rdb, restart.persists: false,
          restart.unsaved_at_sighting: true, restart.keys_loaded: 600, restart.keys_before: 700}
-      lookalike: {restart.keys_loaded: 700}
+      lookalike: {restart.loaded_as_many: true}
       lacks: [restart.persists]
 
   - id: restart-with-shorter-aof
@@ -82,7 +82,7 @@ rules:
       - restart_in_question
       - unless deadline.order == before
       - unless: [restart.loaded == aof, removals.at_least > 0]
-      - unless: [restart.keys_loaded >= restart.keys_before, removals.at_least > 0]
+      - unless: [restart.loaded_as_many, removals.at_least > 0]
       - any: [sighting.exists, question.mass, unless evictions.at_least > 0]
     then: {supports: failover_restore, confidence: possible, rank: 70}
     because: the server started {restart.when}[[ after {restart.previous_end}]][[ and read {restart.keys_loaded:key} from its RDB file]]

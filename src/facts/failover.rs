@@ -229,18 +229,17 @@ fn lost_write(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, when: Span) {
         .or(sighted_offset.filter(|_| is_write))
         .zip(received)
         .is_some_and(|(then, received)| received <= then);
-    // Cut off when the key was seen, short of keys, and no further on when it was promoted.
-    let cut_off = owner.readings_around(sighting.when).first().zip(at_sighting).is_some_and(|(own, primary)| {
-        own.text("master_link_status") == Some("down")
-            && own.keys() < primary.keys()
-            && received.is_some_and(|received| Some(received) <= offset(own))
-    });
+    // Replication had stalled before the sighting, so no later removal on the old primary explains the loss either.
+    let is_long_idle = sighting.held().and_then(|held| held.idle_ms).is_some_and(|ms| ms >= 60_000);
+    let never_caught_up = !is_long_idle && sighted_offset.zip(received).is_some_and(|(sent, received)| received < sent);
     let until_promotion = Span::new(sighting.when.to.min(when.from), when.from);
     let never_recorded = on_new().all(|seen| !seen.shows_it_exists())
         && owner.blind_spots(key, until_promotion, |sees| sees.writes).is_empty();
     sheet.set(
         Fact::PromotionKeptKey,
-        had_it.then_some(true).or((stalled_before || cut_off || never_recorded || written_late).then_some(false)),
+        had_it
+            .then_some(true)
+            .or((stalled_before || never_caught_up || never_recorded || written_late).then_some(false)),
     );
 }
 

@@ -140,6 +140,7 @@ crate::catalogue! {
         RestartEnd "restart.previous_end" Text, "How the run before it ended, in words.", NO_RESTART;
         KeysLoaded "restart.keys_loaded" Count, "Keys read from the RDB file.", NO_RESTART;
         KeysBeforeRestart "restart.keys_before" Count, "Keys at the last reading of the run before.", NO_RESTART;
+        LoadedAllKeys "restart.loaded_as_many" Flag, "The run began with at least as many keys as that.", NO_RESTART;
         RestartLostShare "restart.lost_share" Share, "The share of those that the new run lacks, and that no counter explains.", NO_RESTART;
         Persists "restart.persists" Flag, "The server saves by itself: AOF is on, or it has save points.", "the persistence settings were not seen";
         UnsavedAtSighting "restart.unsaved_at_sighting" Flag, "Changes were waiting to be saved when the key was seen.", NO_RESTART;

@@ -99,6 +99,10 @@ fn describe(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, run: &Run<'_>) {
             .iter()
             .try_fold(first.keys()?, |sum, counter| Some(counter.read(first)?.saturating_add(sum)))
     });
+    // 6.2 does not count what it loads; each write since has made at most about one key.
+    let made = first.and_then(|first| Counter::Writes.read(first)?.checked_sub(Counter::Removals(None).read(first)?));
+    let began_with = keys_loaded.or(accounted.zip(made).map(|(accounted, made)| accounted.saturating_sub(made)));
+    sheet.set(Fact::LoadedAllKeys, began_with.zip(keys_before).map(|(began_with, before)| began_with >= before));
     let lost = |(before, kept): (u64, u64)| before.saturating_sub(kept) as f64 / before.max(1) as f64;
     sheet.set(Fact::RestartLostShare, keys_before.zip(keys_loaded.or(accounted)).map(lost));
 
