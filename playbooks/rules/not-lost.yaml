@@ -218,8 +218,8 @@ rules:
   - id: never-written-refused
     about: The server was turning writes away.
     when: [no_trace_of_it, refusals.expected >= 0.01, known refusals.codes, unless: [sighting.exists, evictions.seen > 0]]
-    then: {supports: never_written, confidence: possible, rank: 60}
-    because: the server refused writes with {refusals.codes}
+    then: {supports: never_written, confidence: possible, rank: 72}
+    because: the server has refused writes with {refusals.codes}
     examples:
       fires: {refusals.expected: 3, refusals.codes: OOM}
       lookalike: {refusals.expected: 0}
@@ -265,7 +265,7 @@ rules:
     about: OOM, READONLY, NOREPLICAS and MISCONF are answers to writes that stored nothing.
     when: [refusals.expected >= 0.01, known refusals.codes]
     then: {explains: never_written, mechanism: write_refused, rank: 50}
-    because: "[[it refused {refusals.at_least:write} or more in that time]]"
+    because: ""
     next: ["Make the writer check its replies, and fix the cause of {refusals.codes} on the server."]
     examples:
       fires: {refusals.expected: 3, refusals.codes: OOM}

@@ -1,12 +1,14 @@
 //! Arguments, the clock, the terminal and the exit status. Each command has a file.
 
 mod audit;
+mod completions;
 mod connection;
 mod demo;
 mod diff;
 mod drill;
 mod engine;
 mod inquiry;
+mod manual;
 mod output;
 mod playbook;
 mod progress;
@@ -31,6 +33,7 @@ use crate::phrase;
 
 #[derive(Parser)]
 #[command(version, about, disable_help_flag = true)]
+#[command(after_help = "Examples:\n  keycase demo\n  keycase why cache:product:42 -u redis://10.0.0.5")]
 struct Cli {
     /// Print help
     #[arg(long, global = true, action = clap::ArgAction::Help)]
@@ -54,6 +57,8 @@ enum Command {
     Report(report::Args),
     Audit(audit::Args),
     Playbook(playbook::Args),
+    Completions(completions::Args),
+    Man(manual::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -70,6 +75,8 @@ pub fn main() -> ExitCode {
         Command::Report(args) => report::run(args),
         Command::Audit(args) => audit::run(args),
         Command::Playbook(args) => playbook::run(args),
+        Command::Completions(args) => completions::run(args),
+        Command::Man(args) => manual::run(args),
     };
     outcome.unwrap_or_else(|error| {
         say(&format!("keycase: {error:#}"));

@@ -128,16 +128,16 @@ fn flushes(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
         });
     let sighting = stretch.life().and_then(|life| life.sighting);
     let recorded = recorded.filter(|(piece, event, ..)| sighting.is_none_or(|seen| !seen.is_after(piece, event)));
-    let recorded =
-        recorded.max_by_key(|&(piece, event, all, _)| (event.when.from, all, piece.kind() == OriginKind::Aof));
     // A file's records are dated to the second at best, and count as inside unless they are dated earlier.
     let is_inside = |piece: &super::node::Piece<'_>, when: Span| {
         when.from >= interval.inner.from || (stretch.subject.is_none() && piece.kind() == OriginKind::Aof)
     };
-    let certain = recorded.is_some_and(|(piece, event, ..)| {
+    let certain = recorded.clone().any(|(piece, event, ..)| {
         is_inside(piece, event.when)
             || sighting.is_some_and(|seen| seen.is_before(piece, event.when, event.place.as_deref()))
     });
+    let recorded =
+        recorded.max_by_key(|&(piece, event, all, _)| (event.when.from, all, piece.kind() == OriginKind::Aof));
     let floor = |count: Option<u64>, known: bool| count.map(|count| count.max(known.into())).or(known.then_some(1));
     sheet.set(Fact::FlushesSeen, floor(flushes.map(|rise| rise.seen), recorded.is_some()));
     sheet.set(Fact::FlushesAtLeast, floor(flushes.map(|rise| rise.at_least), certain));

@@ -3,10 +3,15 @@
 mod audit;
 mod bundles;
 mod engine;
+mod faults;
+mod incidents;
+mod install;
+mod layering;
 mod link;
 mod persistence;
 mod recorder;
 mod reproduce;
+mod services;
 mod support;
 mod textual;
 mod triage;
