@@ -86,11 +86,10 @@ impl Args {
             bundles.push((path.clone(), bundle, saved));
         }
         let Some((_, first, saved)) = bundles.first() else { return Ok(typed) };
-        let typed_db = Some(typed.question.db).filter(|&db| db != 0);
-        let mut inquiry = bundle::question_again(typed, typed_db, saved, &first.name)?;
+        let mut inquiry = bundle::question_again(typed, self.connection.typed_db()?, saved, &first.name)?;
         let window = &mut inquiry.question.window;
         *window = bundles.iter().map(|(.., saved)| saved.inquiry.question.window).fold(*window, Span::hull);
-        if !self.offline {
+        if !self.offline || self.times.until.is_some() {
             window.to = Moment::LATEST;
         }
         Ok(inquiry)

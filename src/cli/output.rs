@@ -59,7 +59,6 @@ impl Args {
     }
 }
 
-#[allow(dead_code, reason = "the timeline command chooses its own formats")]
 pub fn show_timeline(format: Format, timeline: &Timeline) -> Result<()> {
     super::emit(&match format {
         Format::Text => timeline.text(style()),

@@ -117,6 +117,19 @@ fn evidence(case: &Verdict, depth: Depth) -> Vec<Block<'_>> {
             (!rows.is_empty()).then(|| Block::Folded(label, vec![Block::table(["Fact", "Value", "Meaning"], rows)])),
         );
     }
+    for trial in case.reproduction.trials.iter().filter(|trial| !trial.observations.is_empty()) {
+        let rows = trial.observations.iter().map(|it| {
+            [it.what.as_str(), &it.observed, &it.reproduced, if it.fits { "yes" } else { "no" }].map(str::to_owned)
+        });
+        let mut inside = vec![Block::table(["What", "Observed", "On the engine", "Fits"], rows)];
+        inside.extend(
+            (!trial.assumed.is_empty()).then(|| Block::Paragraph(format!("Assumed: {}.", trial.assumed.join("; ")))),
+        );
+        blocks.push(Block::Folded(
+            format!("The cause {}, tried on the reference engine", cause_label(trial.cause)),
+            inside,
+        ));
+    }
     blocks.push(Block::Folded("Rules that fired".into(), vec![Block::list_or(case.rules.clone(), "None.")]));
     blocks
 }

@@ -52,10 +52,6 @@ impl Aliases {
     }
 
     fn remember(&mut self, name: &str, alias: String) -> String {
-        // A name with spaces stands in a sentence as several words, none of which may be kept.
-        for word in name.split(' ').map(|word| super::sentence::split(word).1).filter(|word| *word != name) {
-            self.known.entry(word.into()).or_insert_with(|| alias.clone());
-        }
         self.known.insert(name.into(), alias.clone());
         alias
     }
@@ -73,6 +69,10 @@ impl Aliases {
         }
         let tag = self.tags.get(usize::from(key.slot())).map_or("", String::as_str);
         let alias = format!("{}k{}{tag}", self.prefix(&key.0), hex::encode(&self.hash("key", &key.0)[..8]));
+        // A name with spaces stands in a sentence as several words, none of which may be kept.
+        for word in key.to_string().split(' ') {
+            self.known.entry(super::sentence::split(word).1.into()).or_insert_with(|| alias.clone());
+        }
         self.remember(&key.to_string(), alias).as_str().into()
     }
 

@@ -97,6 +97,8 @@ impl Redactor {
             ("origin", "name") => text.into(),
             (_, "key" | "keys" | "of" | "blind_to" | "renamed") | ("copies", "name") => aliases.key(&key()).to_string(),
             (_, "pattern") => aliases.pattern(&key()).to_string(),
+            // Where a source has no address, it has words such as "its former primary".
+            ("switched", "from" | "to") if text.contains(' ') => sentence::redact(text, aliases),
             (_, "address" | "redirected" | "primary") | ("switched", "from" | "to") => aliases.address(text),
             (_, "folder") => aliases.path(text),
             (_, "run_ids" | "replication_ids" | "cluster_id") => aliases.id(text),

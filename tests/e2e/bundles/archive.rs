@@ -60,6 +60,8 @@ fn a_bundle_is_private_listed_in_its_manifest_and_shows_what_the_run_showed() {
     for listed in manifest["members"].as_array().unwrap() {
         assert_eq!(listed["sha256"], hex::encode(Sha256::digest(&saved[listed["name"].as_str().unwrap()])));
     }
+    let report: Value = serde_json::from_str(&saved["report.json"]).unwrap();
+    assert!(report["cases"][0]["reproduction"]["trials"][0]["scenario"]["seed"].is_u64(), "{report:#}");
     assert_eq!(keycase.line("report case.tar.gz --format markdown").ok(), saved["report.md"]);
     assert_eq!(keycase.line("report case.tar.gz --format html").ok(), saved["report.html"]);
 }

@@ -102,6 +102,19 @@ fn pastes_delete_logs_and_exported_metrics_replay() {
 }
 
 #[test]
+fn prometheus_history_replays_without_prometheus() {
+    let (keycase, server) = (Keycase::new(), evicting(&newest_build(), &[]));
+    let scraper = crate::textual::scraper::Scraper::of(&[&server]);
+    server.run("SET cart:9 v");
+    let seen = chrono::Utc::now().timestamp_millis();
+    scraper.catch_up(&server);
+    evict(&server, "cart:9");
+    scraper.catch_up(&server);
+    let line = format!("cart:9 -u {} --seen {seen} --prometheus {}", server.url(), scraper.url);
+    assert_cause(&replays(&keycase, &line, "prometheus"), "eviction");
+}
+
+#[test]
 fn a_redacted_key_stays_on_its_own_cluster_node() {
     let (keycase, nodes) = (Keycase::new(), cluster(&newest_build(), 3, &[]));
     let keys: Vec<_> = (0..12).map(|n| format!("cart:{n}")).collect();
@@ -162,6 +175,23 @@ fn another_key_gets_none_of_what_was_said_of_the_saved_one() {
     let other = keycase.case("cart:10 --offline -e case.tar.gz");
     assert!(other["gaps"].to_string().contains("saved for other keys"), "{other:#}");
     assert!(other["cause"] != "ttl" && other["confidence"] != "proven", "{other:#}");
+}
+
+#[test]
+fn what_is_typed_overrides_what_was_saved() {
+    let (keycase, server) = (Keycase::new(), Server::start(&newest_build(), &[]));
+    let saved = format!("why k -u {} -n 2 --since 3h --until 2h --tz +08:00 --save case.tar.gz", server.url());
+    keycase.line(&saved).ok();
+    let again = |options: &str| keycase.line(&format!("why --offline -e case.tar.gz --format json {options}")).json();
+    let (same, other) = (again(""), again("-n 0 --until now"));
+    assert_eq!([&same["cases"][0]["db"], &other["cases"][0]["db"]], [2, 0]);
+    assert_eq!(other["window"]["from"], same["window"]["from"]);
+    assert!(other["window"]["to"].as_str() > same["window"]["to"].as_str());
+    for options in ["--since 1h", "--until 4h"] {
+        let window = &again(options)["window"];
+        assert!(window["from"].as_str() < window["to"].as_str(), "{options}: {window}");
+    }
+    assert!(again("--tz UTC")["window"]["text"].as_str().unwrap().ends_with("+00:00"));
 }
 
 #[test]

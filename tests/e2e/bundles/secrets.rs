@@ -2,14 +2,16 @@
 
 use super::*;
 
-/// Every format of `why LINE` with its messages, and every member of its bundle, each under its own name.
+/// The report of `why LINE`, every member of its bundle, and every form in which that can be shown.
 fn everything(keycase: &Keycase, line: &str) -> BTreeMap<String, String> {
-    let mut texts = BTreeMap::new();
-    for format in FORMATS {
-        let outcome = keycase.line(&format!("why {line} -v --format {format} --save case.tar.gz --force"));
-        texts.insert(format!("{format} messages"), outcome.stderr.clone());
-        texts.insert(format.into(), outcome.ok());
-    }
+    let forms = FORMATS.map(|format| format!("report case.tar.gz -v --format {format}"));
+    let saving = format!("why {line} -v --save case.tar.gz --force");
+    let lines = [saving, "timeline --offline -e case.tar.gz --format json".into()].into_iter().chain(forms);
+    let run = |line: String| {
+        let outcome = keycase.line(&line);
+        (line, outcome.stderr.clone() + &outcome.ok())
+    };
+    let mut texts: BTreeMap<_, _> = lines.map(run).collect();
     texts.extend(members(&keycase.path("case.tar.gz")));
     texts
 }
