@@ -218,12 +218,12 @@ rules:
 
   - id: ttl-while-down
     about: Deadlines keep running while a server is down.
-    when: [restart.happened, deadline.order != after]
+    when: [restart.happened, restart.after_sighting, deadline.order != after]
     then: {explains: ttl, mechanism: expired_while_down, rank: 80}
     because: the server started again {restart.when}, too late for it
     next: ["TTLs run on while a server is down, so expect misses after any outage longer than the TTL."]
     examples:
-      fires: {restart.happened: true, restart.when: 0, deadline.order: before}
+      fires: {restart.happened: true, restart.after_sighting: true, restart.when: 0, deadline.order: before}
       lookalike: {deadline.order: after}
       lacks: [deadline.order]
 

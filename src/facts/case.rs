@@ -145,7 +145,11 @@ fn fill_key(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, key: &Key, life: &Life
     sheet.set(Fact::InWindow, life.missed.is_none_or(|missed| in_window(missed.when)));
 
     let type_name = life.last_known(|seen| seen.type_name());
-    let new_type = life.missed.filter(|missed| missed.shows_it_exists()).and_then(|missed| missed.type_name());
+    let new_type = life
+        .missed
+        .filter(|missed| missed.shows_it_exists())
+        .and_then(|missed| missed.type_name())
+        .filter(|&new| Some(new) != type_name);
     sheet.set(Fact::KeyType, type_name);
     sheet.set(Fact::TypeChanged, new_type.is_some());
     sheet.set(Fact::NewType, new_type);

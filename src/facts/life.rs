@@ -77,7 +77,8 @@ impl<'e> Life<'e> {
                 && sighting.is_before(piece, event.when, event.place.as_deref())
         });
         let is_due = matches!(self.ttl(), Ttl::Until(deadline) if sighting.when.to < deadline && deadline <= now);
-        !sighting.is_live_look() && (wiped || is_due || self.observations.iter().any(targeted))
+        let may_be_empty = matches!(sighting.change(), Some(Change::Shrunk { .. }));
+        !sighting.is_live_look() && (wiped || may_be_empty || is_due || self.observations.iter().any(targeted))
     }
 
     fn find_state(&mut self, scene: &Scene<'_>, now: Moment) {
@@ -160,7 +161,7 @@ impl<'e> Life<'e> {
         // Sightings since the recorded removal, or all of them.
         let since =
             trusted.iter().filter(|seen| seen.shows_it_exists() && record.is_none_or(|record| record.precedes(seen)));
-        let (mut lapse, mut typed) = (None, None::<&Observation<'e>>);
+        let (mut lapse, mut typed, mut previous) = (None, None::<&Observation<'e>>, None);
         for seen in trusted {
             let follows_a_sighting = || {
                 since.clone().any(|sighting| sighting.precedes(seen))
@@ -176,6 +177,11 @@ impl<'e> Life<'e> {
                     Some(*seen),
                     None,
                 ));
+            }
+            let emptied =
+                previous.replace(seen).filter(|shrunk| shrunk.piece.is(&seen.piece) && was_made_anew(shrunk, seen));
+            if emptied.is_some() && seen.when.overlaps(window) && record.is_none_or(|record| record.precedes(seen)) {
+                lapse = Some((emptied.copied(), Some(*seen), None));
             }
             typed = if seen.is_removal() || seen.shows_it_missing() {
                 None
@@ -256,6 +262,12 @@ impl<'e> Life<'e> {
             None => users,
         }
     }
+}
+
+/// A write that keeps a TTL is only known to leave none when it created the key.
+fn was_made_anew(before: &Observation<'_>, write: &Observation<'_>) -> bool {
+    let is_creation = matches!(write.change(), Some(Change::Written { ttl: Some(Ttl::None), type_name: Some(name), .. }) if name != "string");
+    is_creation && matches!(before.change(), Some(Change::Shrunk { .. }))
 }
 
 /// Several sources can record one removal; the latest removal's most telling record is taken.

@@ -96,7 +96,7 @@ pub(super) fn kind(removal: Option<&Removal>) -> &'static str {
 
 /// An AOF has no record for a collection's end: its last record takes members, and nothing follows.
 fn emptied<'e>(stretch: &Stretch<'_, 'e>, life: &Life<'e>) -> Option<(Observation<'e>, Option<Removal>)> {
-    let last = life.sighting.filter(|_| life.missed.is_some())?;
+    let last = life.sighting.filter(|_| life.missed.is_some() || life.present.is_none())?;
     let Change::Shrunk { command } = last.change()? else { return None };
     let nothing_followed =
         last.piece.current || stretch.is_covered(stretch.span(), |sees| sees == Sees::ALL, Counter::Writes);
@@ -160,8 +160,10 @@ fn targeted(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>) {
         seen.when.overlaps(if life.record.is_some() { span } else { stretch.span() })
             && life.sighting.is_none_or(|sighting| !seen.precedes(&sighting))
     };
+    // A command that came after the deadline found nothing to remove.
+    let deadline = sheet.number(Fact::Deadline).map_or(Moment::LATEST, |ms| Moment(ms as i64));
     let on_primary = |seen: &&Observation<'_>| stretch.scene.nodes[seen.node].may_have_led(seen.when);
-    for seen in life.observations.iter().filter(in_time).filter(on_primary) {
+    for seen in life.observations.iter().filter(in_time).filter(on_primary).filter(|seen| seen.when.from <= deadline) {
         if let Observed::Change(Change::Targeted { command }, event) = seen.what {
             sheet.set(Fact::Targeted, seen.when);
             sheet.set(Fact::TargetedCommand, command.to_uppercase());

@@ -28,8 +28,12 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     };
     let restarts = owner.runs.iter().filter(is_new).filter(|run| !as_replica(run));
     // A log has to begin somewhere, and a start that it shows nothing before has lost nothing that we know of.
-    let opens_the_log =
-        |run: &Run<'_>| stretch.seen.is_none() && run.readings.is_none() && std::ptr::eq(run, &owner.runs[0]);
+    let opens_the_log = |run: &Run<'_>| {
+        let made_the_sighting = stretch.seen_on == Some(stretch.owner)
+            && run.loaded.is_some()
+            && stretch.seen.is_some_and(|seen| run.start.from <= seen.to);
+        std::ptr::eq(run, &owner.runs[0]) && (made_the_sighting || (stretch.seen.is_none() && run.readings.is_none()))
+    };
     let follows_sighting = |run: &Run<'_>| stretch.seen.is_some_and(|seen| run.start.from >= seen.to);
     let restart = restarts
         .filter(|run| !opens_the_log(run))

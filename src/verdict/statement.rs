@@ -138,6 +138,9 @@ pub(super) fn statement(hearing: &Hearing<'_>, cause: Cause, grounds: Grounds) -
         Grounds::Rule(Basis::Inference) if !is_likely => {
             Some(format!("That leads, but it could also be {}.", either(&standing)))
         }
+        Grounds::Rule(Basis::Inference) if cause == Cause::Delete && sheet.get(Fact::Targeted).is_some() => {
+            Some("That does not show whether the command found it, so it is not proof.".into())
+        }
         Grounds::Rule(Basis::Inference) if hearing.case.key.is_some() => {
             Some(format!("{unnamed}, so that is a correlation, not proof."))
         }

@@ -4,7 +4,7 @@ mod bad_input;
 mod causes;
 mod diff;
 mod failovers;
-mod incident;
+pub mod incident;
 mod many_keys;
 mod options;
 mod places;
