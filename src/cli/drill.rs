@@ -125,7 +125,7 @@ fn rehearse<'a>(name: &'a str, scenario: &'a Scenario, program: &Program, rules:
     let alike = Scenario { profile: Scenario::profile_of(program.version), ..scenario.clone() };
     Rehearsal {
         name,
-        cause: scenario.cause,
+        cause: alike.true_cause(),
         mechanism: &scenario.mechanism,
         server: Showing::of(Throwaway::launch(program, &alike), &alike, rules),
         engine: Showing::of(Model::new(&alike), &alike, rules),

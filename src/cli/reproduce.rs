@@ -1,6 +1,6 @@
 //! `keycase reproduce`: each candidate cause replayed in full, on the engine and on request on a real server.
 
-mod text;
+mod document;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,11 +9,11 @@ use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
-use super::output::{self, PlainFormat};
+use super::output::{self, Format};
 use super::{drill, inquiry};
 use crate::facts::{self, Case, Scene};
 use crate::playbook::{Cause, Confidence, Ranking, Rules};
-use crate::report::{Window, json};
+use crate::report::{Window, html, json, markdown};
 use crate::reproduce::stage::{Program, Throwaway};
 use crate::reproduce::{Hypothesis, Outcome, Trial, Verifier};
 use crate::verdict::Verdict;
@@ -37,7 +37,7 @@ pub struct Args {
     cause: Vec<Cause>,
     /// The report's form
     #[arg(long, value_enum, default_value = "text")]
-    format: PlainFormat,
+    format: Format,
     /// Rules that extend or override the built-in ones
     #[arg(long, value_name = "DIR")]
     playbooks: Vec<PathBuf>,
@@ -108,8 +108,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let server = program.map(|program| program.version.to_string());
     let replay = Replay { format: FORMAT, window: report.window, server, cases };
     super::emit(&match args.format {
-        PlainFormat::Json => json::render(&replay),
-        PlainFormat::Text => text::render(&replay, output::style()),
+        Format::Json => json::render(&replay),
+        Format::Text => document::text(&document::compose(&replay), output::style()),
+        Format::Markdown => markdown::render(&document::compose(&replay)),
+        Format::Html => html::render(&document::compose(&replay)),
     })?;
     Ok(ExitCode::SUCCESS)
 }

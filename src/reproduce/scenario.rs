@@ -24,6 +24,9 @@ pub struct Scenario {
     /// What it stages.
     pub cause: Cause,
     pub mechanism: String,
+    /// The cause on Valkey, where that server treats the same steps otherwise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause_on_valkey: Option<Cause>,
     /// The key that is asked about; without one, the question is why so many went.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -176,6 +179,11 @@ impl Scenario {
     pub fn profile_of(version: Version) -> String {
         let (major, minor, patch) = version.number;
         format!("{}-{major}.{minor}.{patch}", if version.flavour == Flavour::Valkey { "valkey" } else { "redis" })
+    }
+
+    /// The cause that the steps amount to on its profile.
+    pub fn true_cause(&self) -> Cause {
+        self.cause_on_valkey.filter(|_| self.profile.starts_with("valkey")).unwrap_or(self.cause)
     }
 
     pub(super) fn version(&self) -> Result<Version> {

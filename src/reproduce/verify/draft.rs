@@ -26,6 +26,7 @@ impl<'a> Draft<'a> {
             about: "The case at a small scale, with one cause let happen.".into(),
             cause,
             mechanism: mechanism.into(),
+            cause_on_valkey: None,
             key: (!premises.is_mass()).then(|| KEY.into()),
             profile: version.map_or_else(scenario::default_profile, Scenario::profile_of),
             seed: 1,

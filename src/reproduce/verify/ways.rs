@@ -23,6 +23,8 @@ pub fn of(hypothesis: &Hypothesis<'_>, premises: Premises<'_>) -> Vec<Way> {
     // A claim is held to the TTL that was seen. A mere rival may rest on a write that nobody saw.
     let may_differ = !hypothesis.is_claimed && !sheet.holds(Fact::DeadlineCurrent);
     let is_named = |mechanism| hypothesis.mechanism == Some(mechanism);
+    let rests_on_another_change =
+        hypothesis.is_claimed && (sheet.holds(Fact::Restarted) || sheet.holds(Fact::Promoted));
     let offered: &[(_, _, fn(&mut Draft<'_>))] = match hypothesis.cause {
         Cause::Ttl => &[
             ("expired", true, expired),
@@ -59,7 +61,11 @@ pub fn of(hypothesis: &Hypothesis<'_>, premises: Premises<'_>) -> Vec<Way> {
             ("lost_aof_tail", true, lost_aof_tail),
             ("unreplicated_write", true, unreplicated_write),
             ("split_brain", is_named("split_brain"), split_brain),
-            ("full_resync", true, full_resync),
+            (
+                "full_resync",
+                is_named("full_resync") || sheet.holds(Fact::Resynced) || !rests_on_another_change,
+                full_resync,
+            ),
             ("slot_moved", sheet.holds(Fact::Migrated), slot_moved),
         ],
         _ => &[],
