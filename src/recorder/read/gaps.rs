@@ -39,7 +39,7 @@ pub fn describe(chronicle: &Chronicle, question: &Question, now: Moment) -> (Vec
     }
     let (Some(first), Some(last)) = (outline.coverage.first(), outline.coverage.last()) else {
         if chronicle.hiding_patterns.is_empty() && !outline.node.address.is_empty() {
-            let why = outline.gaps.last().map_or(String::new(), |(_, why)| format!(": {}", phrase::printable(why)));
+            let why = outline.gaps.first().map_or(String::new(), |(_, why)| format!(": {}", phrase::printable(why)));
             sentences.push(format!("{subject} covers none of the window{why}."));
         }
         return (sentences, Vec::new());
@@ -79,7 +79,9 @@ pub fn describe(chronicle: &Chronicle, question: &Question, now: Moment) -> (Vec
     if let Some(unseen) = flags::unseen(throughout) {
         let partial: Vec<_> = inside.iter().filter(|coverage| flags::unseen(coverage.sees).is_some()).collect();
         let span = partial.iter().map(|coverage| coverage.span).reduce(Span::hull).unwrap_or(window);
-        let why = why_partial(chronicle, span);
+        let in_doubt = partial.iter().filter(|coverage| coverage.sees == Sees::default());
+        let noted = in_doubt.flat_map(|part| outline.gaps.iter().find(|(at, _)| *at == part.span.from)).next();
+        let why = noted.map_or_else(|| why_partial(chronicle, span), |(_, why)| phrase::printable(why).into());
         let when = if partial.len() == inside.len() {
             String::new()
         } else {

@@ -45,7 +45,12 @@ impl Outline {
             Note::Node(node) => self.node = node,
             Note::Follows(moment) => self.follows = moment,
             Note::Covered { span, sees } => self.cover(Coverage { span, sees, blind_to: Vec::new() }),
-            Note::Gap { at, why } => self.gaps.push((at, why)),
+            Note::Gap { at, why } => {
+                let covered_until = self.coverage.last().map_or(Moment::EARLIEST, |last| last.span.to);
+                if !self.gaps.last().is_some_and(|(since, old)| *old == why && covered_until <= *since) {
+                    self.gaps.push((at, why));
+                }
+            }
             Note::Steady(at) => self.samples.last_mut().into_iter().for_each(|sample| sample.steady_until = at),
             Note::Event(event) => self.events.push(event),
             Note::Tally(tally) => self.tallies.push(tally),

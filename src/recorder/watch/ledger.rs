@@ -134,10 +134,10 @@ impl Ledger {
         let mut notes = Vec::new();
         // A subscription that broke between two readings still covers the part that it had drained.
         if let Some(broken) = self.last.replace(listening).filter(|last| last.since != listening.since) {
-            notes.extend(self.judge(broken));
+            notes.extend(self.judge(broken).unwrap_or_default());
         }
         while self.waiting.get(1).is_some_and(|next| next.taken.to <= listening.drained) {
-            notes.extend(self.judge(listening));
+            notes.extend(self.judge(listening).unwrap_or_default());
             self.waiting.pop_front();
             while self.heard.pop_front_if(|(span, _)| span.to < self.waiting[0].taken.from).is_some() {}
         }
@@ -145,7 +145,7 @@ impl Ledger {
     }
 
     /// Of the time between the first two readings that wait.
-    fn judge(&mut self, listening: Listening) -> Option<Note> {
+    fn judge(&mut self, listening: Listening) -> Option<Vec<Note>> {
         let (earlier, later) = (self.waiting.front()?, self.waiting.get(1)?);
         let span = Span::new(earlier.taken.from.max(listening.since), later.taken.from.min(listening.drained));
         if listening.since > earlier.taken.from {
@@ -173,16 +173,25 @@ impl Ledger {
         };
         sees.writes &= listening.scope.writes && listening.writes_since <= span.from;
 
-        let gap = |why| Some(Note::Gap { at: span.from, why });
+        let gap = |why| Note::Gap { at: span.from, why };
         let published = [sees.expiry, sees.eviction];
         let missing: u64 = [0, 1].into_iter().filter(|&kind| published[kind]).filter_map(|kind| shortfalls[kind]).sum();
-        if missing > 0 {
-            gap(format!("the counters show {} expired or evicted without an event", phrase::counted(missing, "key")))
+        let known = earlier.flags.as_ref().zip(later.flags.as_ref());
+        Some(if missing > 0 {
+            vec![gap(format!(
+                "the counters show {} expired or evicted without an event",
+                phrase::counted(missing, "key")
+            ))]
+        } else if let Some((one, other)) = known.filter(|_| sees == Sees::default()) {
+            let Flags(letters) = if one.0.len() < other.0.len() { one } else { other };
+            vec![gap(format!("{} was \"{letters}\"", flags::SETTING))]
         } else if later.unexplained_sets >= 2 && !later.is_idle {
-            gap("CONFIG ran several times, so notifications may have been off for a moment".into())
+            // The subscription held, which is worth knowing even though its silence promises nothing.
+            let why = "CONFIG ran several times, so notifications may have been off for a moment";
+            vec![gap(why.into()), Note::Covered { span, sees: Sees::default() }]
         } else {
-            Some(Note::Covered { span, sees })
-        }
+            vec![Note::Covered { span, sees }]
+        })
     }
 }
 
@@ -238,7 +247,8 @@ mod tests {
     fn flags_count_only_if_they_held_throughout() {
         let evictions = Sees { eviction: true, ..Sees::default() };
         assert_eq!(second([Some("AE"), Some("eE")], "evicted_keys:0", 0, 0, 2000), covered(1000, evictions));
-        assert!(matches!(second(ON, "cmdstat_config|set:calls=2", 0, 0, 2000), Some(Note::Gap { .. })));
+        assert_eq!(second(ON, "cmdstat_config|set:calls=2", 0, 0, 2000), covered(1000, Sees::default()));
+        assert!(matches!(second([Some("AE"), Some("")], "evicted_keys:0", 0, 0, 2000), Some(Note::Gap { .. })));
     }
 
     #[test]

@@ -17,7 +17,7 @@ fn without_leave_it_changes_nothing_and_says_which_flags_to_add() {
     watch.stop();
     assert!(watch.said().contains("Add the flags EA, or use --enable-notifications"), "{}", watch.said());
     assert_eq!((server.info().calls_of("config|set"), watch.covers(&server, unseen)), (Some(0), false));
-    watch.reports_gap("may not have seen writes, deletes, expiries or evictions");
+    watch.reports_gap("covers none of the window: notify-keyspace-events was \"\"");
 }
 
 #[test]
