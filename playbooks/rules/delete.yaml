@@ -185,14 +185,27 @@ rules:
     about: Removing commands ran, and expiry does not come first.
     when:
       - unexplained
-      - any: [removals.seen > 0, ttl_commands.seen > 0, counters.reset]
+      - removals.seen > 0
       - any: [not_due, expiries.seen == 0]
     then: {supports: delete, confidence: possible, rank: 40}
-    because: "clients could have removed it[[: they ran {removals.commands} {removals.when}]]"
+    because: "clients ran {removals.seen:removing command} {removals.when}[[: {removals.commands}]]"
     examples:
       fires: {removals.seen: 2, deadline.passed: false}
       lookalike: {deadline.passed: true}
       lacks: [removals.seen]
+
+  - id: delete-uncounted
+    about: EXPIRE with a past deadline removes a key too, and RESETSTAT hides the deletes before it.
+    when:
+      - unexplained
+      - any: [ttl_commands.seen > 0, counters.reset]
+      - any: [not_due, expiries.seen == 0]
+    then: {supports: delete, confidence: possible, rank: 39}
+    because: a client may have removed it without a counted delete, by EXPIRE or before a reset of the counters
+    examples:
+      fires: {counters.reset: true, deadline.passed: false}
+      lookalike: {deadline.passed: true}
+      lacks: [counters.reset]
 
   - id: delete-none-counted
     about: No command that can remove a key ran. Commands inside scripts and transactions are counted too.

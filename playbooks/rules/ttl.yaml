@@ -179,7 +179,7 @@ rules:
     about: SET with EX, EXPIRE and GETEX replace a TTL; a plain SET clears it; other writes keep it; RENAME carries it.
     when: not deadline.passed
     then: {leaves_open: ttl}
-    because: only if a later write gave it a shorter TTL
+    because: only if a later write set an earlier deadline
     examples:
       fires: {deadline.passed: false}
       lookalike: {deadline.passed: true}

@@ -66,15 +66,7 @@ fn of_key(scene: &Scene<'_>, inquiry: &Inquiry, key: &Key) -> Case {
     record::fill(&mut sheet, &stretch, &life);
     whereabouts::fill(&mut sheet, &stretch, key, &life);
     sheet.set(Fact::WritesCovered, stretch.is_covered(stretch.span(), |sees| sees.writes, Counter::Writes));
-    // A key that was first missed after the window still went in it, if what would take it is dated there.
-    let window = inquiry.question.window;
-    let deadline = sheet.number(Fact::Deadline).map(|ms| Span::at(Moment(ms as i64)));
-    let restart = sheet.period(Fact::RestartWhen).filter(|_| sheet.holds(Fact::Restarted));
-    let dated = [deadline, restart, sheet.period(Fact::PromotionWhen), sheet.period(Fact::FlushWhen)];
-    sheet.set(
-        Fact::InWindow,
-        sheet.holds(Fact::InWindow) || dated.into_iter().flatten().any(|when| window.encloses(when)),
-    );
+    sheet.set(Fact::InWindow, went_in_window(&sheet, inquiry.question.window, &life));
     sheet.set(Fact::Resurrected, is_resurrected(&stretch, &life));
 
     let before_the_last = |seen: &&super::observation::Observation<'_>| {
@@ -142,7 +134,6 @@ fn fill_key(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, key: &Key, life: &Life
     let is_unseen = life.present.is_none() && stretch.scene.nodes[0].live().is_none();
     sheet.set(Fact::Gone, life.missed.is_some() || is_unseen);
     sheet.set(Fact::GoneBy, life.missed.and_then(|missed| missed.when.to.bounded()));
-    sheet.set(Fact::InWindow, life.missed.is_none_or(|missed| in_window(missed.when)));
 
     let type_name = life.last_known(|seen| seen.type_name());
     let new_type = life
@@ -163,6 +154,19 @@ fn fill_key(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, key: &Key, life: &Life
     let by_evidence =
         life.sighting.filter(|_| stretch.seen != stretch.inquiry.seen).map(|seen| seen.piece.cite(seen.place));
     sheet.set(Fact::SightingSource, by_evidence.or(stretch.seen.map(|_| "your word".into())));
+}
+
+/// Whether the loss that the facts describe is the one that the window asks about.
+fn went_in_window(sheet: &Sheet, window: Span, life: &Life<'_>) -> bool {
+    let Some(missed) = life.missed.filter(|_| life.record.is_none()) else { return true };
+    let deadline = sheet.number(Fact::Deadline).map(|ms| Span::at(Moment(ms as i64)));
+    let was_over_before = missed.when.to < window.from || deadline.is_some_and(|deadline| deadline.to < window.from);
+    // A key that was first missed after the window still went in it, if what would take it is dated there.
+    let restart = sheet.period(Fact::RestartWhen).filter(|_| sheet.holds(Fact::Restarted));
+    let dated = [deadline, restart, sheet.period(Fact::PromotionWhen), sheet.period(Fact::FlushWhen)];
+    let by_the_end = missed.when.from <= window.to.plus_ms(slack_ms(window))
+        || dated.into_iter().flatten().any(|when| window.encloses(when));
+    by_the_end && (!was_over_before || sheet.number(Fact::WritesAtMost) == Some(0.0))
 }
 
 /// Whether a key that went is back although nobody wrote it: an older copy of the data took over.

@@ -26,7 +26,15 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
 
 fn deadline(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>) {
     let span = stretch.span();
-    let observed = life.ttl();
+    // A key that was seen after its known deadline has been given another since.
+    let observed = match life.ttl() {
+        Ttl::Until(deadline)
+            if stretch.inquiry.seen.is_some_and(|seen| stretch.seen == Some(seen) && seen.from > deadline) =>
+        {
+            Ttl::Some
+        }
+        known => known,
+    };
     let users = stretch.inquiry.intended_ttl.filter(|_| matches!(observed, Ttl::Unknown | Ttl::Some));
     // The earliest and latest that the deadline can be; `None` for a key without one.
     let deadline: Option<Option<Span>> = match (observed, users) {

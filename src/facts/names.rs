@@ -43,7 +43,7 @@ crate::catalogue! {
         SightingSource "sighting.source" Text, "What shows that.", NO_SIGHTING;
 
         Stretch "stretch.when" Period, "The time in which it went.", ALWAYS;
-        InWindow "stretch.in_window" Flag, "It was missing by the end of the window.", ALWAYS;
+        InWindow "stretch.in_window" Flag, "It went in the window: not well after its end, nor before it with writes since.", ALWAYS;
         WritesCovered "stretch.writes_covered" Flag, "Every primary's writes of this key would have been recorded.", ALWAYS;
 
         RecordKind "record.kind" Choice(&[

@@ -36,6 +36,10 @@ impl<'a, 'e> Stretch<'a, 'e> {
         };
         let interval = match (life.record.filter(|record| record.change().is_some()), seen) {
             (Some(record), _) => Interval::between(dated(record.when), dated(record.when)),
+            // What took a key that is back, before the window, is not in question.
+            (None, Some(seen)) if life.missed.is_none() && life.present == Some(true) && seen.to < window.from => {
+                Interval::exactly(window)
+            }
             // The user's word is about a time, so the window's start still bounds what can be ruled out.
             (None, Some(seen)) if life.sighting.is_none() => {
                 Interval::between(seen.hull(Span::at(window.from.min(seen.to))), dated(end))

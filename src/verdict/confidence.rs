@@ -17,7 +17,7 @@ pub(super) enum Grounds {
     /// Every rival is ruled out.
     Exclusion,
     Contested,
-    /// The key may have gone after the window ended.
+    /// The key may have gone before the window or after it.
     OutsideWindow,
     Contradicted,
 }

@@ -138,7 +138,7 @@ impl Hearing<'_> {
             let reasons =
                 |rules: &[&Rule<Fact, Conclusion>]| rules.iter().map(|rule| self.because(rule)).collect::<Vec<_>>();
             let supports: Vec<_> = candidate.supports.iter().map(|(rule, _)| *rule).take(1).collect();
-            let (status, because) = match candidate.support() {
+            let (status, mut because) = match candidate.support() {
                 _ if candidate.is_ruled_out() => (Status::RuledOut, reasons(&candidate.exclusions)),
                 _ if is_settled && !leads => (Status::RuledOut, vec!["the record names another cause".into()]),
                 Some(support) if leads || support.confidence >= Confidence::Likely => {
@@ -151,6 +151,7 @@ impl Hearing<'_> {
                 || leads
                 || candidate.support().is_some()
                 || !(candidate.exclusions.is_empty() && candidate.openings.is_empty());
+            because.dedup();
             let because = if because.is_empty() { vec!["nothing that was seen bears on it".into()] } else { because };
             is_worth_a_row.then_some(Rival { cause: candidate.cause, status, because })
         };

@@ -151,7 +151,9 @@ pub(super) fn statement(hearing: &Hearing<'_>, cause: Cause, grounds: Grounds) -
         Grounds::Exclusion if sheet.holds(Fact::SightingCertain) => Some("Every other cause is ruled out.".into()),
         Grounds::Exclusion => Some("If it was there as stated, every other cause is ruled out.".into()),
         Grounds::Contested => Some("Another cause fits as well.".into()),
-        Grounds::OutsideWindow => Some("It was first missed after the window, so it may have gone later.".into()),
+        Grounds::OutsideWindow => {
+            Some("Nothing places this loss inside the window, so it may not be the one that you mean.".into())
+        }
         Grounds::Contradicted => None,
     });
     sentences.extend(hearing.reproduction.sentence());

@@ -31,6 +31,27 @@ fn todays_probe_does_not_describe_a_past_window() {
 }
 
 #[test]
+fn what_an_earlier_run_saw_before_the_window_does_not_decide_the_verdict() {
+    let (server, keycase) = (busy(&newest_build(), &["slowlog-log-slower-than -1"]), Keycase::new());
+    let question = format!("{KEY} -u {}", server.url());
+    server.run(&format!("SET {KEY} v PX 3000"));
+    assert_eq!(keycase.case(&question)["state"], "present");
+    await_miss(&server);
+    server.run("FLUSHALL");
+    outwait_uptime_rounding();
+    keycase.case(&format!("another -u {}", server.url()));
+
+    let since = now();
+    server.run(&format!("SET {KEY} v"));
+    churn(&server);
+    server.run(&format!("DEL {KEY}"));
+    assert_honest(&keycase.case(&format!("{question} --since {since}")), "delete");
+    assert_honest(&keycase.case(&format!("{question} --since {since} --seen {since}")), "delete");
+    server.run(&format!("SET {KEY} v"));
+    assert_eq!(keycase.case(&format!("{question} --since {}", now()))["cause"], "present");
+}
+
+#[test]
 fn the_window_is_echoed_with_its_date_and_zone() {
     let server = Server::start(&newest_build(), &[]);
     let line =
