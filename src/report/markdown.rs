@@ -67,13 +67,20 @@ fn word(word: &str, is_first: bool) -> String {
         format!("{before}{core}\\{after}")
     } else if is_prose || is_figure {
         word.into()
-    } else if core.contains(['`', '|', '<', '>']) || core == "-" {
-        // These would end a code span or a table's cell, or be a tag wherever a renderer misses the span.
-        let entity = |c: char| if c.is_ascii_punctuation() { format!("&#{};", c as u32) } else { c.into() };
-        format!("{before}{}{after}", core.chars().map(entity).collect::<String>())
     } else {
-        format!("{before}`{core}`{after}")
+        format!("{before}{}{after}", code(core))
     }
+}
+
+/// What would end a code span or a table's cell, or be a tag to a renderer that misses the span, stands outside it.
+fn code(word: &str) -> String {
+    const OUTSIDE: [char; 4] = ['`', '|', '<', '>'];
+    let part = |part: &str| {
+        let (inside, outside) = part.split_at(part.find(OUTSIDE).unwrap_or(part.len()));
+        let entity = outside.bytes().next().map(|byte| format!("&#{byte};")).unwrap_or_default();
+        if inside.is_empty() { entity } else { format!("`{inside}`{entity}") }
+    };
+    word.split_inclusive(OUTSIDE).map(part).collect()
 }
 
 #[cfg(test)]
@@ -90,7 +97,7 @@ mod tests {
     fn a_name_cannot_become_markup() {
         assert_eq!(inline("cache:key:42, @all and www.x.io"), "`cache:key:42`, `@all` and `www.x.io`");
         assert_eq!(inline("![a](http://x/y)"), "`![a](http://x/y`)");
-        assert_eq!(inline("<b> a|b `c`"), "&#60;b&#62; a&#124;b &#96;c&#96;");
+        assert_eq!(inline("<b> a|b@c.io `c`"), "&#60;`b`&#62; `a`&#124;`b@c.io` &#96;`c`&#96;");
         assert_eq!([inline("# a"), inline("1. a"), inline("    a\nb")], ["`#` a", "1\\. a", "`a\\nb`"]);
     }
 
