@@ -180,7 +180,9 @@ impl Args {
         {
             super::say(&format!("Taking a second reading in {}, for current rates.", humantime::format_duration(wait)));
             visit.sample(wait);
-            gathered.sources[0].traces = visit.source().traces;
+            let later = visit.source();
+            gathered.sources[0].traces = later.traces;
+            gathered.sources[0].gaps.extend(later.gaps);
         }
         Ok(gathered)
     }
