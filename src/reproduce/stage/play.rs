@@ -51,6 +51,12 @@ impl<'a> Player<'a> {
         Ok(Evidence { sources: self.sources, inquiry })
     }
 
+    /// Whether the key goes once every step is taken, with no evidence gathered.
+    pub fn can_lose_the_key(mut self) -> Result<bool> {
+        self.take_steps(|step| !matches!(step, Step::Snapshot | Step::Record))?;
+        Ok(!self.holds_the_key()?)
+    }
+
     /// Whether the key goes by itself, with no evidence gathered and no eviction beyond the counted ones.
     pub fn loses_the_key(mut self) -> Result<bool> {
         self.take_steps(|step| !matches!(step, Step::Snapshot | Step::Record | Step::EvictUntilGone))?;

@@ -49,7 +49,10 @@ impl Bench {
             return Err(Spent.into());
         }
         let (mut seed, mut odds) = (scenario.seed, None);
-        if scenario.steps.contains(&Step::EvictUntilGone) {
+        // No seed helps where the policy cannot pick the key at all.
+        if scenario.steps.contains(&Step::EvictUntilGone)
+            && self.on_engine(scenario, seed, |model| Player::new(scenario, model, NO_SCAN).can_lose_the_key())?
+        {
             let Odds { seeds, evicted } = odds.insert(Odds { seeds: 0, evicted: 0 });
             while *seeds < SEEDS && (wants_odds || *evicted == 0) {
                 *seeds += 1;
