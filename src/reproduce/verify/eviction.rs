@@ -77,7 +77,7 @@ fn stage(draft: &mut Draft<'_>, policy: &str, life: Life) {
 
     let evictions = draft.premises.rounded((pressure.min(MOST_PRESSURE) * keys as f64).ceil());
     // More evictions than keys need new keys, whatever filled the memory.
-    let refills = draft.scenario.mechanism == "data_growth" || evictions as u64 >= keys;
+    let refills = draft.scenario.mechanism == "data_growth" || evictions as u64 > keys;
     let (evictions, rounds) = (evictions.max(1) as u64, ROUNDS.min(evictions.max(1) as u64));
     for round in 0..rounds {
         let batch = (evictions + round) / rounds;
