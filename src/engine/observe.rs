@@ -17,14 +17,16 @@ impl Engine {
         if node.has_passed(deadline_ms) {
             return Finding::Stale;
         }
-        let counts = node.settings.rank == Rank::Frequency;
-        Finding::Present(Held {
+        let held = Held {
             type_name: Some(entry.value.type_name().into()),
             bytes: Some(entry.bytes(&key)),
             ttl: deadline_ms.map_or(Ttl::None, |at_ms| Ttl::Until(Moment(at_ms))),
-            idle_ms: (!counts).then(|| i64::from(entry.stamp.idle_seconds(now_ms)) * 1000),
-            frequency: counts.then(|| entry.stamp.frequency(&node.settings, now_ms)),
             fields_deadline: Hash::of(&entry.value).and_then(Hash::last_deadline_ms).map(Moment),
+            ..Held::default()
+        };
+        Finding::Present(match node.settings.rank {
+            Rank::Frequency => Held { frequency: Some(entry.stamp.frequency(&node.settings, now_ms)), ..held },
+            _ => Held { idle_ms: Some(i64::from(entry.stamp.idle_seconds(now_ms)) * 1000), ..held },
         })
     }
 
