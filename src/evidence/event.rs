@@ -126,6 +126,8 @@ pub enum Change {
     Written { command: String, type_name: Option<String>, ttl: Option<Ttl> },
     /// It existed and its TTL changed.
     TtlSet(Ttl),
+    /// TTL or PTTL said that this much was left, with no exact time to make a deadline of it.
+    TtlLeft { ms: i64 },
     /// Some of its hash fields got a TTL.
     FieldTtlSet(Option<Moment>),
     /// It existed and lost members; the source cannot tell whether any were left.

@@ -36,9 +36,20 @@ fn deadline(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>) {
         known => known,
     };
     let users = stretch.inquiry.intended_ttl.filter(|_| matches!(observed, Ttl::Unknown | Ttl::Some));
+    let countdown = life.last_known(|seen| match seen.change()? {
+        Change::TtlLeft { ms } => Some(Some((seen.when, *ms))),
+        Change::TtlSet(_) | Change::Written { ttl: Some(_), .. } => Some(None),
+        _ => None,
+    });
+    sheet.set(Fact::Countdown, countdown.flatten().map(|(_, ms)| ms));
+    // TTL rounds to the second.
+    let dated = countdown.flatten().filter(|(when, _)| when.from.bounded().and(when.to.bounded()).is_some());
+    let counted_down =
+        dated.map(|(when, ms)| Span::new(when.from.plus_ms(ms).plus_ms(-500), when.to.plus_ms(ms).plus_ms(500)));
     // The earliest and latest that the deadline can be; `None` for a key without one.
     let deadline: Option<Option<Span>> = match (observed, users) {
         (Ttl::Until(at), _) => Some(Some(Span::at(at))),
+        (Ttl::Some, _) if counted_down.is_some() => counted_down.map(Some),
         (Ttl::None, _) | (Ttl::Unknown, Some(IntendedTtl::None)) => Some(None),
         (_, Some(IntendedTtl::Ms(ms))) => stretch
             .seen

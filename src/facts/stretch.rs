@@ -147,7 +147,7 @@ impl<'a, 'e> Stretch<'a, 'e> {
     pub fn is_covered(&self, span: Span, sees: fn(Sees) -> bool, counter: Counter) -> bool {
         let is_quiet = |spot| self.rise_over(counter, Interval::exactly(spot)).and_then(Rise::at_most) == Some(0);
         let spots = self.blind_spots(span, sees);
-        spots != [span] && spots.into_iter().all(|spot| is_quiet(spot) || self.is_recorders_lag(spot, span))
+        !spots.contains(&span) && spots.into_iter().all(|spot| is_quiet(spot) || self.is_recorders_lag(spot, span))
     }
 
     /// Whether the key cannot have been written and lost again in the span without some source noticing.

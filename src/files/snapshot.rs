@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::text;
@@ -38,6 +38,8 @@ pub fn parse(json: &[u8], name: &str) -> Result<Source> {
         }
         _ => bail!(damaged()),
     }
+    // An empty object would become a whole record in memory; real ones take over 25 bytes each.
+    ensure!(memchr::memchr_iter(b'{', json).count() <= 1000 + json.len() / 16, damaged());
     let mut source = serde_json::from_slice::<Envelope<Source>>(json).with_context(damaged)?.source;
     source.origin.kind = OriginKind::Snapshot;
     source.origin.name = name.to_owned();

@@ -86,7 +86,7 @@ impl Known {
             Change::TtlSet(ttl) => self.state = Before::Held(*ttl),
             Change::FieldTtlSet(_) => *self = Self { has_field_ttl: true, as_of: self.as_of, ..Self::default() },
             Change::Removed(_) => *self = Self { state: Before::Absent, as_of: self.as_of, ..Self::default() },
-            Change::Shrunk { .. } | Change::Targeted { .. } => {}
+            Change::TtlLeft { .. } | Change::Shrunk { .. } | Change::Targeted { .. } => {}
         }
     }
 }

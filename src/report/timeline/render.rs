@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use super::{Described, Line, Timeline};
-use crate::evidence::OriginKind;
 use crate::phrase::{self, Calendar};
 use crate::report::terminal::{Page, Style};
 
@@ -89,7 +88,7 @@ impl Timeline {
     pub fn source_lines(&self) -> Vec<String> {
         let describe = |Described { origin, version, replication_id, replication_offset }: &Described| {
             let details = [
-                Some(kind(origin.kind).to_owned()),
+                Some(crate::report::kind_label(origin.kind).to_owned()),
                 origin.bytes.map(phrase::bytes),
                 version.clone(),
                 replication_id.as_ref().map(|id| format!("replication id {id}")),
@@ -102,23 +101,6 @@ impl Timeline {
         let mut lines: Vec<_> = self.sources.iter().map(describe).collect();
         lines.dedup();
         lines
-    }
-}
-
-fn kind(kind: OriginKind) -> &'static str {
-    match kind {
-        OriginKind::Live => "this run's look",
-        OriginKind::State => "an earlier run's look",
-        OriginKind::Snapshot => "snapshot",
-        OriginKind::Config => "settings",
-        OriginKind::Recording => "recording",
-        OriginKind::Aof => "AOF",
-        OriginKind::Rdb => "RDB",
-        OriginKind::Log => "log",
-        OriginKind::Paste => "pasted text",
-        OriginKind::DeleteLog => "delete log",
-        OriginKind::Prometheus => "Prometheus",
-        OriginKind::Metrics => "exported metrics",
     }
 }
 

@@ -145,6 +145,7 @@ impl Wording {
             Change::TtlSet(ttl) => {
                 Line::new("ttl_set", detailed("TTL changed", [self.ttl(*ttl, when)])).with_ttl(Some(*ttl))
             }
+            Change::TtlLeft { ms } => Line::new("ttl_left", format!("had {} to live", phrase::duration(*ms))),
             Change::FieldTtlSet(deadline) => {
                 let deadline = deadline.and_then(|deadline| self.ttl(Ttl::Until(deadline), when));
                 Line::new("field_ttl_set", detailed("fields got a TTL", [deadline]))

@@ -133,3 +133,17 @@ fn a_key_that_went_before_a_rewrite_or_past_damage_is_not_called_never_written()
         unsure("hidden");
     });
 }
+
+#[test]
+fn a_hash_that_went_with_its_last_field_and_was_refilled_is_not_called_unchanged() {
+    let server = Server::start(&crate::support::newest_build(), &["appendonly yes"]);
+    if server.try_run("HPEXPIRE k 50 FIELDS 1 a").is_err() {
+        return assert!(!keycase::facts::behaviour::Behaviour::of(server.version()).expires_hash_fields);
+    }
+    for expiry in ["HPEXPIRE k 50 FIELDS 1 a", "PING"] {
+        wait_until("the hash to go", || !server.holds("k"));
+        send(&server, &format!("HSET k a 1; {expiry}"));
+    }
+    let [_, live] = cases(&server, "k");
+    assert_eq!((&live["cause"], &live["state"]), (&"ttl".into(), &"present".into()), "{live:#}");
+}

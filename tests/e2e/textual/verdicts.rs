@@ -274,3 +274,20 @@ fn cloudwatch_counts_name_eviction_only_in_the_window_that_holds_them() {
     assert_verdict(&why("", 60, 90), "eviction", &["likely", "possible"]);
     assert!(["k", ""].iter().all(|key| why(key, 20, 50)["cause"] != "eviction"));
 }
+
+#[test]
+fn a_pasted_countdown_points_to_expiry_and_a_delete_after_the_deadline_is_not_the_cause() {
+    let keycase = Keycase::new();
+    let judged = |paste: &str| {
+        fs::write(keycase.path("paste"), paste).unwrap();
+        keycase.case("k --offline -e paste")
+    };
+    let countdown = |left: u32| judged(&format!("h:1> ttl k\n(integer) {left}\nh:1> ttl k\n(integer) -2\n"));
+    assert_verdict(&countdown(2), "ttl", &["possible"]);
+    assert_verdict(&countdown(3000), "unknown", &["unknown"]);
+    let client = "[0 10.0.0.7:5123]";
+    let late = format!(
+        "1770112800.000001 {client} \"set\" \"k\" \"v\" \"EX\" \"1\"\n1770112802.000001 {client} \"DEL\" \"k\"\n"
+    );
+    assert_verdict(&judged(&late), "ttl", &["possible", "likely"]);
+}

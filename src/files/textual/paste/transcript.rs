@@ -5,10 +5,9 @@ use std::collections::VecDeque;
 use super::commands::{Command, Reply};
 use super::items::{Item, Items, numbered};
 use super::story::{Record, Scene, Story};
-use crate::evidence::{Event, Happening, Look, Span};
+use crate::evidence::{Change, Event, Happening, Look, Span};
 use crate::files::textual::words::lower;
 use crate::files::wanted::Wanted;
-use crate::phrase;
 
 /// The longest transaction that is followed.
 const MOST_QUEUED: usize = 1000;
@@ -93,10 +92,9 @@ impl Transcript {
         let mut records: Vec<_> = command.answered(reply).into_iter().map(event).collect();
         let named = if matches!(verb.as_str(), "exists" | "del" | "unlink") { typed.words.len() } else { 2 };
         for (key, finding) in (1..named).filter_map(|index| command.key(index).zip(command.finding(reply))) {
-            // With no time to count from there is no deadline, but a reader wants the number.
             if let ("ttl" | "pttl", &Reply::Integer(left @ 0..)) = (verb.as_str(), reply) {
-                let left = phrase::duration(left.saturating_mul(if verb == "ttl" { 1000 } else { 1 }));
-                records.push(event(Happening::Remark { text: format!("{key} had {left} to live") }));
+                let change = Change::TtlLeft { ms: left.saturating_mul(if verb == "ttl" { 1000 } else { 1 }) };
+                records.push(event(Happening::Key { key: key.clone(), db: command.db, change }));
             }
             records.push(Record::Look(Look {
                 key,
