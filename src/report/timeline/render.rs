@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Described, Line, Timeline};
+use crate::evidence::OriginKind;
 use crate::phrase::{self, Calendar};
 use crate::report::terminal::{Page, Style};
 
