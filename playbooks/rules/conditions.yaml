@@ -30,7 +30,8 @@ conditions:
       - not eviction.eligible
       - record.eviction_writes_otherwise
       - [not memory.limited, unless evictions.seen > 0]
-      - [evictions.seen == 0, memory.peak_share < 0.9, not restart.happened, not promotion.happened]
+      - [evictions.seen == 0, memory.peak_share < 0.9, not counters.reset, memory.limit_change == none,
+         not restart.happened, not promotion.happened]
       - [known evictions.at_most, removals.odds >= 10, eviction.chance_at_most < 0.02]
 
   may_have_been_flushed:

@@ -164,6 +164,7 @@ rules:
       - unexplained
       - sighting.exists
       - unless key.type_changed
+      - unless removals.none_recorded
       - not_due
       - unless may_have_been_shortened
       - unless: [deadline.on_fields, unless field_expiries.seen == 0]

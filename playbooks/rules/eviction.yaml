@@ -3,13 +3,25 @@ given: {question.mass: false, key.gone: true, restart.happened: false, evictions
 rules:
   - id: eviction-recorded
     about: The primary publishes `evicted` only for a key that maxmemory chose.
-    when: [lost, record.kind == evicted]
+    when: [lost, record.kind == evicted, unless deadline.passed]
     then: {supports: eviction, confidence: proven, basis: record, rank: 100}
     because: "the server reported its eviction {record.when} ({record.source})[[, under {eviction.policy}]]"
     examples:
       fires: {record.kind: evicted}
-      lookalike: {record.kind: expired}
+      lookalike: {deadline.passed: true}
       lacks: [record.kind]
+
+  - id: eviction-recorded-when-due
+    about: A key that lingers past its deadline can still be evicted, and clients have been missing it since then.
+    when: [lost, record.kind == evicted, deadline.passed]
+    then: {supports: eviction, confidence: likely, basis: record, rank: 60}
+    because: >-
+      the server reported its eviction {record.when} ({record.source}), though its last known deadline of
+      {deadline.at} may have come first
+    examples:
+      fires: {record.kind: evicted, deadline.passed: true, deadline.at: 0}
+      lookalike: {deadline.passed: false}
+      lacks: [deadline.passed]
 
   - id: eviction-fits
     about: >-

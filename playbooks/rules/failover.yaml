@@ -26,6 +26,7 @@ rules:
       - restarted_after_sighting
       - not restart.persists
       - not known restart.loaded
+      - unless evictions.at_least > 0
       - not_expired_first
     then: {supports: failover_restore, confidence: likely, rank: 79, mechanism: restart_without_data}
     because: the server started again {restart.when}, with neither AOF nor save points

@@ -197,6 +197,8 @@ rules:
       - no_trace_of_it
       - any: [stretch.writes_covered, [writes.at_most == 0, not sighting.exists, expiries.at_most == 0, evictions.at_most == 0]]
       - unless may_have_been_flushed
+      - unless restart.happened
+      - unless promotion.happened
       - unless sighting.exists
     then: {supports: never_written, confidence: likely, rank: 50}
     because: a write of it {stretch.when} would have been seen, and there was none

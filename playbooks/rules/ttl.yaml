@@ -33,6 +33,21 @@ rules:
       lookalike: {record.kind: emptied}
       lacks: [record.kind]
 
+  - id: ttl-before-its-removal
+    about: It lingered past a deadline that nothing changed, and eviction or a flush only cleared it away.
+    when:
+      - lost
+      - any: [record.kind == evicted, record.kind == flushed]
+      - deadline.order == before
+      - deadline.current
+      - unless deadline.users_word
+    then: {supports: ttl, confidence: likely, rank: 75}
+    because: its deadline passed at {deadline.at}, before it was cleared from memory {record.when}
+    examples:
+      fires: {record.kind: evicted, deadline.order: before, deadline.current: true, deadline.at: 0}
+      lookalike: {deadline.order: unclear}
+      lacks: [deadline.order]
+
   - id: ttl-deadline-passed
     about: Its deadline came before it was missed, and nothing else is likely to have taken it sooner.
     when:

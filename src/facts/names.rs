@@ -162,7 +162,7 @@ crate::catalogue! {
         ReplicaLag "replica.bytes_behind" Bytes, "How far that replica is behind.", "it is no replica, or its primary was not read";
         CopyKind "copy.kind" Choice(&["other_database", "other_name", "other_node"]), "Where the closest copy is.", NO_COPY;
         CopyPlace "copy.place" Text, "Its place, in words.", NO_COPY;
-        CopyConvincing "copy.convincing" Flag, "It is the only one of its kind, and not older than the user's sighting.", NO_COPY;
+        CopyConvincing "copy.convincing" Flag, "It is the only one of its kind, and fits the sighting and the TTL that the user gave.", NO_COPY;
         CopyIsOld "copy.was_there_before" Flag, "It was already there when the key was seen here.", NO_COPY;
         Searched "search.done" Flag, "Other databases and names were searched.", ALWAYS;
         Scanned "search.scanned" Share, "The share of names that SCAN tried.", "no search was made";

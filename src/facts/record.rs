@@ -96,10 +96,15 @@ pub(super) fn kind(removal: Option<&Removal>) -> &'static str {
 
 /// An AOF has no record for a collection's end: its last record takes members, and nothing follows.
 fn emptied<'e>(stretch: &Stretch<'_, 'e>, life: &Life<'e>) -> Option<(Observation<'e>, Option<Removal>)> {
-    let last = life.sighting.filter(|_| life.missed.is_some() || (life.present.is_none() && stretch.owner().live().is_none()))?;
+    let last = life
+        .sighting
+        .filter(|_| life.missed.is_some() || (life.present.is_none() && stretch.owner().live().is_none()))?;
     let Change::Shrunk { command } = last.change()? else { return None };
-    let file_tells_the_rest = !last.piece.trace.coverage.is_empty() && life.missed.is_none_or(|missed| missed.piece.is(&last.piece));
- let nothing_followed = last.piece.current || file_tells_the_rest || stretch.is_covered(stretch.span(), |sees| sees == Sees::ALL, Counter::Writes);
+    let file_tells_the_rest =
+        !last.piece.trace.coverage.is_empty() && life.missed.is_none_or(|missed| missed.piece.is(&last.piece));
+    let nothing_followed = last.piece.current
+        || file_tells_the_rest
+        || stretch.is_covered(stretch.span(), |sees| sees == Sees::ALL, Counter::Writes);
     let field_was_due = life.last_known(|seen| match seen.change() {
         Some(Change::FieldTtlSet(deadline)) => deadline.is_none_or(|deadline| deadline <= last.when.to).then_some(()),
         _ => seen.held()?.fields_deadline.filter(|&deadline| deadline <= last.when.to).map(drop),

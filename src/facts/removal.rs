@@ -182,13 +182,17 @@ fn emptied_our_database(stretch: &Stretch<'_, '_>, when: Option<Span>) -> Option
         stretch.owner().readings_around(when).iter().filter(|reading| reading.keyspace.is_some()).collect();
     let (before, after) = (sized.first()?, sized.last()?);
     let keys = |reading: &Reading, db| reading.db(db).map_or(0, |size| size.keys);
-    if keys(after, db) == 0 {
+    if keys(after, db) == 0 && stretch.rise(Counter::EVICTED).is_none_or(|evictions| evictions.seen == 0) {
         return Some(true);
     }
     if before.at > when.from {
         return None;
     }
+    let went = |counter| {
+        stretch.owner().rise(counter, Interval::exactly(Span::new(before.at, after.at))).map_or(0, |rise| rise.seen)
+    };
     let halved = |db| keys(after, db) <= keys(before, db) / 2;
+    let is_explained = went(Counter::EVICTED).saturating_add(went(Counter::EXPIRED)) >= keys(before, db) / 2;
     // Every key that is there after a flush of this database was written since.
     let writes = stretch
         .owner()
@@ -197,7 +201,7 @@ fn emptied_our_database(stretch: &Stretch<'_, '_>, when: Option<Span>) -> Option
     let others: Vec<_> =
         before.keyspace.iter().flatten().map(|(&other, _)| other).filter(|&other| other != db).collect();
     match halved(db) {
-        true => Some(true),
+        true => (others.is_empty() || !is_explained).then_some(true),
         false
             if others.iter().any(|&other| halved(other))
                 || writes.is_some_and(|writes| writes < keys(after, db) / 2) =>

@@ -4,7 +4,7 @@ use super::counter::Counter;
 use super::node::{Node, Run};
 use super::stretch::Stretch;
 use super::{Fact, Sheet};
-use crate::evidence::{Finding, Happening, Loaded, Moment, OriginKind, Reading, Role, Span};
+use crate::evidence::{Happening, Loaded, Moment, OriginKind, Reading, Role, Span};
 use crate::phrase::shell_word;
 
 /// An AOF this small holds a header and no key.
@@ -12,10 +12,7 @@ const EMPTY_AOF_BYTES: u64 = 100;
 
 pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     let span = stretch.span();
-    let sighted_run = stretch
-        .reading_at_sighting()
-        .filter(|reading| stretch.seen.is_some_and(|seen| seen.contains(reading.at)))
-        .and_then(Reading::run_id);
+    let sighted_run = stretch.reading_with_sighting().and_then(Reading::run_id);
     let is_new = |run: &&Run<'_>| {
         let is_sighted_run = sighted_run.is_some() && run.readings.and_then(|(first, _)| first.run_id()) == sighted_run;
         !is_sighted_run && run.start.to > span.from && run.start.from <= span.to
@@ -152,12 +149,15 @@ fn describe(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, run: &Run<'_>) {
             && seen.when.from <= run.start.to
             && saved.is_none_or(|saved| saved.hull(seen.when).ms() <= 3000)
     };
-    let file = stretch.life().and_then(|life| life.observations.iter().rfind(in_loaded_file));
-    sheet.set(
-        Fact::FileHasKey,
-        file.filter(|look| !matches!(look.what, super::observation::Observed::Look(Finding::Unknown(_))))
-            .map(|look| look.shows_it_exists()),
-    );
+    // Where a backup lies beside the dump and the two disagree, nothing says which was loaded.
+    let files = stretch
+        .life()
+        .into_iter()
+        .flat_map(|life| &life.observations)
+        .filter(in_loaded_file)
+        .filter(|look| look.tells_state());
+    let mut holds = files.map(|look| look.shows_it_exists());
+    sheet.set(Fact::FileHasKey, holds.next().filter(|&first| holds.all(|other| other == first)));
     let truncated = node.events.iter().any(|(_, event)| {
         event.what == Happening::AofTruncated
             && event.when.overlaps(Span::new(run.start.from, run.start.to.plus_ms(60_000)))

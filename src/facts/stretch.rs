@@ -107,7 +107,19 @@ impl<'a, 'e> Stretch<'a, 'e> {
     /// A reading taken with the sighting, or the last one before it.
     pub fn reading_at_sighting(&self) -> Option<&'e Reading> {
         let (node, seen) = (&self.scene.nodes[self.seen_on?], self.seen?);
-        node.readings.iter().rev().find(|reading| reading.at <= seen.to && reading.role().is_some()).copied()
+        let earlier =
+            || node.readings.iter().rev().find(|reading| reading.at <= seen.from && reading.role().is_some()).copied();
+        self.reading_with_sighting().or_else(earlier)
+    }
+
+    /// Only the look's own source can vouch that a reading is of the same run; another's may share just its second.
+    pub fn reading_with_sighting(&self) -> Option<&'e Reading> {
+        let is_with_it =
+            |reading: &&Reading| self.seen.is_some_and(|seen| seen.contains(reading.at)) && reading.role().is_some();
+        match self.life() {
+            Some(life) => life.sighting?.piece.trace.readings.iter().rfind(is_with_it),
+            None => self.scene.nodes[self.seen_on?].readings.iter().copied().rfind(is_with_it),
+        }
     }
 
     pub fn rise(&self, counter: Counter) -> Option<Rise> {

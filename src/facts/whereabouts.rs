@@ -3,8 +3,8 @@
 use super::life::Life;
 use super::observation::Observed;
 use super::stretch::Stretch;
-use super::{Fact, Sheet};
-use crate::evidence::{Copy, Finding, Key, Likeness, Moment, OriginKind, Role, Ttl};
+use super::{Fact, IntendedTtl, Sheet};
+use crate::evidence::{Copy, Finding, Held, Key, Likeness, Moment, OriginKind, Role, Ttl};
 use crate::phrase::shell_word;
 
 pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, key: &Key, life: &Life<'_>) {
@@ -59,7 +59,7 @@ struct Found {
     kind: &'static str,
     likeness: Likeness,
     place: String,
-    idle_ms: Option<i64>,
+    held: Held,
     name: Key,
     db: u32,
 }
@@ -90,14 +90,13 @@ fn copies(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, key: &Key, life: &Life<'
                 kind,
                 likeness: copy.likeness,
                 place,
-                idle_ms: copy.held.idle_ms,
+                held: copy.held.clone(),
                 name: copy.name.clone(),
                 db: copy.db,
             }
         }));
     }
-    let same =
-        |kind, place, db, idle_ms| Found { kind, likeness: Likeness::Same, place, idle_ms, name: key.clone(), db };
+    let same = |kind, place, db, held| Found { kind, likeness: Likeness::Same, place, held, name: key.clone(), db };
     for seen in scene.observations(key).iter().filter(|seen| seen.shows_it_exists()) {
         let node = &scene.nodes[seen.node];
         let is_last = || {
@@ -107,12 +106,12 @@ fn copies(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, key: &Key, life: &Life<'
         };
         match seen.db {
             Some(other) if other != db && !is_live && !found.iter().any(|known| known.db == other) && is_last() => {
-                found.push(same("other_database", format!("in database {other}"), other, None));
+                found.push(same("other_database", format!("in database {other}"), other, Held::default()));
             }
             _ if seen.is_live_look() && node.shard != stretch.owner().shard => {
                 let run = node.latest(Moment::LATEST, |reading| reading.run_id()).unwrap_or_default();
                 let place = format!("on another server behind the same address (run {run:.7})");
-                found.push(same("other_node", place, db, seen.held().and_then(|held| held.idle_ms)));
+                found.push(same("other_node", place, db, seen.held().cloned().unwrap_or_default()));
             }
             _ => {}
         }
@@ -124,7 +123,7 @@ fn copies(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, key: &Key, life: &Life<'
         stretch
             .inquiry
             .seen
-            .zip(copy.idle_ms)
+            .zip(copy.held.idle_ms)
             .is_some_and(|(seen, idle)| now.plus_ms(1000 - idle) < seen.from.plus_ms(-now.ms_since(seen.from) / 2))
     };
     let Some(best) = found.iter().min_by_key(|copy| (is_older(copy), copy.likeness)) else { return };
@@ -141,8 +140,19 @@ fn copies(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, key: &Key, life: &Life<'
         .flat_map(|search| &search.copies);
     sheet.set(Fact::CopyKind, best.kind);
     sheet.set(Fact::CopyPlace, best.place.clone());
-    sheet.set(Fact::CopyConvincing, !is_vague && !is_older(best));
+    sheet.set(Fact::CopyConvincing, !is_vague && !is_older(best) && !has_another_ttl(best.held.ttl, stretch));
     sheet.set(Fact::CopyIsOld, earlier_copies.any(|copy| copy.name == best.name && copy.db == best.db));
+}
+
+/// Whether a copy's TTL cannot be the one that the user says the key was given.
+fn has_another_ttl(ttl: Ttl, stretch: &Stretch<'_, '_>) -> bool {
+    match (stretch.inquiry.intended_ttl, ttl) {
+        (Some(IntendedTtl::None), Ttl::Until(_)) | (Some(IntendedTtl::Ms(_)), Ttl::None) => true,
+        (Some(IntendedTtl::Ms(ms)), Ttl::Until(deadline)) => {
+            deadline.ms_since(stretch.inquiry.question.window.to) > ms.saturating_add(1000)
+        }
+        _ => false,
+    }
 }
 
 fn other_name(copy: &Copy) -> String {

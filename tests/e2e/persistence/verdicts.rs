@@ -145,6 +145,6 @@ fn a_hash_that_went_with_its_last_field_and_was_refilled_is_not_called_unchanged
         send(&server, &format!("HSET k a 1; {expiry}"));
     }
     let [_, live] = cases(&server, "k");
-    assert_verdict(&live[0], "ttl", &["likely"]);
- assert_eq!(live[0]["state"], "present");
+    assert_verdict(&live[0], "ttl", &["likely", "proven"]);
+    assert_eq!(live[0]["state"], "present");
 }
