@@ -13,7 +13,7 @@ use super::search::{MOST_KEYS_WITH_VARIANTS, Searcher};
 use super::session::Session;
 use super::target::Target;
 use super::topology::{Member, explore};
-use super::{in_parallel, slowlog};
+use super::{gaps, in_parallel, slowlog};
 use crate::evidence::{Census, Finding, Held, Key, Look, OriginKind, Role, Source, Span, Trace};
 
 /// Further connections that show whether one address leads to several servers.
@@ -38,10 +38,25 @@ pub struct Visit<'a> {
 
 impl<'a> Visit<'a> {
     pub fn make(dialer: &'a dyn Dialer, target: &'a Target, plan: Plan<'a>) -> Result<Self> {
+        Self::make_telling(dialer, target, plan, |_| {})
+    }
+
+    /// Hands over each node's trace as soon as its keys have been looked at, while slower nodes are still awaited.
+    pub fn make_telling(
+        dialer: &'a dyn Dialer,
+        target: &'a Target,
+        plan: Plan<'a>,
+        tell: impl Fn(&Trace) + Sync,
+    ) -> Result<Self> {
         let mut visit = Self { dialer, target, plan, nodes: Vec::new(), gaps: Vec::new() };
         let examiner = Examiner { dialer, db: target.db, plan };
-        visit.nodes = explore(dialer, target, |member| examiner.examine(member))?;
-        if let [(member, Trace { unreached: Some(why), .. })] = visit.nodes.as_slice()
+        visit.nodes = explore(dialer, target, |member| {
+            let trace = examiner.examine(member);
+            tell(&trace);
+            trace
+        })?;
+        if let [(member, Trace { unreached: Some(why), looks, .. })] = visit.nodes.as_slice()
+            && looks.is_empty()
             && member.dialled.as_ref() == Some(&target.address)
         {
             anyhow::bail!("cannot read {}: {why}", target.address);
@@ -63,23 +78,7 @@ impl<'a> Visit<'a> {
         let mut source = Source::new(OriginKind::Live, self.target.address.to_string(), self.plan.keys);
         source.traces = self.nodes.iter().map(|(_, trace)| trace.clone()).collect();
         source.gaps.clone_from(&self.gaps);
-        let mut blocked: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-        for (member, _) in &self.nodes {
-            match &member.session {
-                Err(why) => source.gaps.push(format!("{} was not read: {why}.", member.place.address)),
-                Ok(session) if session.proxied => source.gaps.push(format!(
-                    "{} is a proxy that shows no counters or settings. Give the address of the server behind it.",
-                    member.place.address
-                )),
-                Ok(session) => {
-                    session.blocked.iter().for_each(|(verb, how)| _ = blocked.entry(how).or_default().insert(verb))
-                }
-            }
-        }
-        for (how, verbs) in blocked {
-            let hint = if verbs.contains("CONFIG GET") { " --config FILE can supply the settings." } else { "" };
-            source.gaps.push(format!("Not seen, because {how}: {}.{hint}", Vec::from_iter(verbs).join(", ")));
-        }
+        source.gaps.extend(gaps::of(&self.nodes));
         source
     }
 
@@ -175,7 +174,7 @@ fn attempt(
 ) {
     let Ok(session) = &mut member.session else { return };
     if let Err(error) = step(session, &member.place, trace) {
-        let why = format!("it stopped answering part-way ({error})");
+        let why = error.part_way();
         if trace.readings.len() < 2 {
             trace.unreached = Some(why.clone());
         }
@@ -207,10 +206,18 @@ impl Examiner<'_> {
         let opened = trace.readings.last().map_or(session.opening.at, |reading| reading.at);
         let mut prober = Prober::new(self.dialer, session, keys.len());
         prober.asking = asking;
-        let (findings, Some(inspection)) = prober.run(keys, true)? else { return Ok(()) };
-        let when = Span::at(opened).hull(Span::at(inspection.reading.at));
-        let look = |(key, finding): (&&Key, _)| Look { key: (*key).clone(), db: self.db, when, finding, place: None };
-        trace.looks.extend(keys.iter().zip(findings).map(look));
+        let mut findings = vec![None; keys.len()];
+        let outcome = prober.run(keys, true, &mut findings);
+        let closed = match &outcome {
+            Ok(Some(inspection)) => inspection.reading.at,
+            _ => self.dialer.now().plus_ms(session.opening.clock_ahead_ms.unwrap_or(0)),
+        };
+        let when = Span::at(opened).hull(Span::at(closed));
+        let look = |(key, finding): (&&Key, Option<_>)| {
+            Some(Look { key: (*key).clone(), db: self.db, when, finding: finding?, place: None })
+        };
+        trace.looks.extend(keys.iter().zip(findings).filter_map(look));
+        let Some(inspection) = outcome? else { return Ok(()) };
         trace.readings.push(inspection.reading);
         if !asking {
             trace.events.extend(slowlog::events(&inspection.slow_log, self.plan.keys));

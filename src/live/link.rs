@@ -96,12 +96,14 @@ pub enum LinkError {
     Unresolved,
     #[error("the connection was refused; check the address, and that the server or the tunnel is running")]
     Refused,
-    #[error("no answer within {}; check the address and any firewall, add --tls if it expects TLS, or raise -t", humantime::format_duration(*.0))]
+    #[error("no answer within {}; check the address, any firewall and that it is not paused, add --tls if it expects TLS, or raise -t", humantime::format_duration(*.0))]
     Silent(Duration),
     #[error("it closed the connection without answering; add --tls if it expects TLS, or check the tunnel's far end")]
     Closed,
     #[error("it does not speak the Redis protocol; check the port, and add --tls if it expects TLS")]
     NotRedis,
+    #[error("its answer is far larger than any that Redis gives; check what is listening there")]
+    Flooding,
     #[error("TLS failed: {0}")]
     Tls(String),
     /// The server answered, and will not serve us.
@@ -109,6 +111,21 @@ pub enum LinkError {
     Denied(String),
     #[error("{0}")]
     Other(String),
+}
+
+impl LinkError {
+    /// For a node that had been answering, where advice about its address or TLS would mislead.
+    pub fn part_way(&self) -> String {
+        let how = match self {
+            Self::Silent(waited) => {
+                format!("no answer within {}; it may be paused or hung", humantime::format_duration(*waited))
+            }
+            Self::Closed => "it closed the connection".into(),
+            Self::NotRedis => "its answer is not in the Redis protocol".into(),
+            other => other.to_string(),
+        };
+        format!("it stopped answering part-way ({how})")
+    }
 }
 
 /// One connection.
@@ -126,6 +143,10 @@ pub trait Dialer: Sync {
 
     /// The addresses that a host name stands for.
     fn resolve(&self, host: &str) -> Vec<IpAddr>;
+
+    /// Dials only these addresses for a name from now on, so that a second, different answer from DNS cannot lead
+    /// credentials past a check.
+    fn pin(&self, _host: &str, _ips: &[IpAddr]) {}
 
     /// Whether a server with this process id runs on the observer's machine.
     fn hosts_process(&self, _process_id: u32) -> bool {

@@ -1,5 +1,7 @@
 //! What a node says of the other members of its topology.
 
+use std::collections::HashMap;
+
 use anyhow::{Result, anyhow, bail};
 
 use super::link::{Address, Reply};
@@ -7,6 +9,10 @@ use super::request::Verb;
 use super::session::Session;
 use crate::evidence::{Event, Happening, Reading, Role, Span};
 use crate::phrase::shell_word;
+
+/// More than any real topology; a server that announces without end stops here.
+pub(super) const MOST_NODES: usize = 1000;
+const MOST_SLOT_RANGES: usize = 16384;
 
 /// A node's place in the topology, as others describe it.
 #[derive(Clone, Debug)]
@@ -64,17 +70,18 @@ pub(super) fn of_cluster(nodes: &str, prefer_names: bool) -> Vec<Place> {
             first.parse().ok().zip(last.parse().ok())
         };
         (!flagged("handshake") && (flagged("myself") || !flagged("noaddr"))).then_some(Place {
-            slots: slots.iter().filter_map(range).collect(),
+            slots: slots.iter().filter_map(range).take(MOST_SLOT_RANGES).collect(),
             cluster_id: Some((*id).to_owned()),
             asked: flagged("myself"),
             ..Place::new(Address::tcp(name.unwrap_or(ip), port.parse().ok()?), shard, Some(role))
         })
     };
-    let mut members: Vec<Place> = nodes.lines().filter_map(member).collect();
-    for index in 0..members.len() {
-        if let Some(primary) = members.iter().find(|other| other.cluster_id.as_ref() == Some(&members[index].shard)) {
-            members[index].slots = primary.slots.clone();
-        }
+    let (own, others): (Vec<Place>, Vec<_>) = nodes.lines().filter_map(member).partition(|member| member.asked);
+    let mut members: Vec<_> = own.into_iter().take(1).chain(others.into_iter().take(MOST_NODES + 1)).collect();
+    let primaries = members.iter().filter(|member| member.role == Some(Role::Primary));
+    let slots: HashMap<_, _> = primaries.map(|primary| (primary.shard.clone(), primary.slots.clone())).collect();
+    for member in &mut members {
+        slots.get(&member.shard).into_iter().for_each(|slots| member.slots.clone_from(slots));
     }
     members
 }
@@ -113,7 +120,7 @@ pub(super) fn of_sentinel(sentinel: &mut Session, wanted: Option<&str>) -> Resul
 /// A Sentinel restarts a primary's role timer when it switches to it, which dates the last failover.
 fn switch(sentinel: &Reading, primary: &Reply, name: &str, to: &Address) -> Option<Event> {
     let number = |name| field(primary, name)?.parse::<i64>().ok();
-    let at = sentinel.at.plus_ms(-number("role-reported-time")?);
+    let at = sentinel.at.plus_ms(number("role-reported-time")?.saturating_neg());
     let what = Happening::Switched { name: name.to_owned(), from: "its former primary".into(), to: to.to_string() };
     (number("config-epoch")? > 0 && at > sentinel.started()?.to)
         .then(|| Event::new(Span::new(at.plus_ms(-250), at.plus_ms(250)), what))

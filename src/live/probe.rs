@@ -13,7 +13,9 @@ const MOST_BRACKETED_KEYS: usize = 32;
 
 /// What each key is like on this node, in the session's database.
 pub fn probe(dialer: &dyn Dialer, session: &mut Session, keys: &[&Key]) -> Result<Vec<Finding>, LinkError> {
-    Prober::new(dialer, session, keys.len()).run(keys, false).map(|(findings, _)| findings)
+    let mut findings = vec![None; keys.len()];
+    Prober::new(dialer, session, keys.len()).run(keys, false, &mut findings)?;
+    Ok(findings.into_iter().flatten().collect())
 }
 
 pub(super) struct Prober<'a> {
@@ -31,10 +33,15 @@ impl<'a> Prober<'a> {
         Self { dialer, session, atomic, few_keys: keys <= MOST_BRACKETED_KEYS, asking: false }
     }
 
-    /// With `inspect`, the last round trip also inspects the node.
-    pub fn run(&mut self, keys: &[&Key], inspect: bool) -> Result<(Vec<Finding>, Option<Inspection>), LinkError> {
+    /// Fills in a finding for each key as it goes, so that a failure loses none of the earlier batches. With
+    /// `inspect`, the last round trip also inspects the node.
+    pub fn run(
+        &mut self,
+        keys: &[&Key],
+        inspect: bool,
+        findings: &mut [Option<Finding>],
+    ) -> Result<Option<Inspection>, LinkError> {
         let batch_size = if self.session.is_tight() { 20 } else { 1000 };
-        let mut findings = vec![Finding::Absent; keys.len()];
         let mut waiting: Vec<usize> = (0..keys.len()).rev().collect();
         loop {
             let batch = waiting.split_off(waiting.len().saturating_sub(batch_size));
@@ -48,7 +55,7 @@ impl<'a> Prober<'a> {
             let (replies, inspection) = if inspect && waiting.is_empty() {
                 self.session.inspect(self.dialer, requests).map(|(replies, found)| (replies, Some(found)))?
             } else {
-                (self.session.exchange(&requests)?, None)
+                (self.session.insist(&requests)?, None)
             };
             let now = replies[..preamble].last().and_then(server_time).unwrap_or(sent);
             // Before 7.4, a server that is out of memory refuses even reads inside MULTI.
@@ -58,14 +65,14 @@ impl<'a> Prober<'a> {
             for (&index, replies) in batch.iter().zip(replies[preamble..].chunks(each.max(1))) {
                 let answers = self.answers(replies, was_atomic);
                 match answers.map(|answers| judge(&steps, &answers, was_atomic, now)) {
-                    Ok(finding) => findings[index] = finding,
+                    Ok(finding) => findings[index] = Some(finding),
                     // An aborted transaction has not touched the key.
                     Err(_) if plan_changed => waiting.push(index),
-                    Err(error) => findings[index] = failure(error),
+                    Err(error) => findings[index] = Some(failure(error)),
                 }
             }
             if waiting.is_empty() {
-                return Ok((findings, inspection));
+                return Ok(inspection);
             }
         }
     }
@@ -73,15 +80,21 @@ impl<'a> Prober<'a> {
     fn preamble(&self, has_keys: bool) -> Vec<Request> {
         let opening = &self.session.opening;
         let cluster_replica = opening.in_cluster() && opening.role() == Some(Role::Replica);
-        let verbs = cluster_replica.then_some(Verb::Readonly).into_iter().chain([Verb::Time]);
+        let verbs =
+            cluster_replica.then_some(Verb::Readonly).into_iter().chain(self.on_server_clock().then_some(Verb::Time));
         verbs.filter(|&verb| has_keys && self.session.allows(verb)).map(Verb::bare).collect()
+    }
+
+    /// A deadline must be on the clock of the readings, which is ours where INFO does not give the server's.
+    fn on_server_clock(&self) -> bool {
+        self.session.opening.clock_ahead_ms.is_some()
     }
 
     fn steps(&self) -> Vec<Verb> {
         let (session, opening) = (&self.session, &self.session.opening);
         let size_proves_it = self.atomic && session.allows(Verb::MemoryUsage);
         let bracket = (!size_proves_it && self.few_keys).then_some(Verb::Info);
-        let exact_deadline = opening.version().is_some_and(|version| version.has_redis(7, 0));
+        let exact_deadline = self.on_server_clock() && opening.version().is_some_and(|version| version.has_redis(7, 0));
         let counts_uses = opening.setting("maxmemory-policy").is_some_and(|policy| policy.ends_with("lfu"));
         let steps = [
             Some(Verb::MemoryUsage),
@@ -140,6 +153,9 @@ fn judge(steps: &[Verb], answers: &[&Reply], atomic: bool, now: Moment) -> Findi
     let all = |verb| steps.iter().zip(answers).filter(move |(step, _)| **step == verb).map(|(_, answer)| *answer);
     let number = |verb| all(verb).next().and_then(Reply::integer);
     let type_name = all(Verb::Type).next().and_then(Reply::text).map(String::from);
+    if type_name.as_deref() == Some("QUEUED") {
+        return Finding::Unknown("the server begins a transaction and does not run it".into());
+    }
     let ttl = match (number(Verb::Pttl), type_name.as_deref()) {
         (Some(-2), _) => {
             let sizes = all(Verb::MemoryUsage).filter_map(Reply::integer).count();

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use super::link::{Dialer, LinkError};
-use super::request::Verb;
+use super::link::{Dialer, LinkError, Reply};
+use super::request::{Request, Verb};
 use super::session::Session;
-use crate::evidence::Reading;
+use crate::evidence::{Moment, Reading};
+
+const FIRST_NAMES: u64 = 1500;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ScanBudget {
@@ -36,28 +38,54 @@ impl Scan<'_> {
         &self,
         dialer: &dyn Dialer,
         session: &mut Session,
+        found: impl FnMut(usize, &[u8]),
+    ) -> Result<f64, LinkError> {
+        self.resume(dialer, session, None, found)
+    }
+
+    /// The first step, for a caller that saves a round trip by sending it after requests of its own.
+    pub(super) fn first_step(&self, session: &Session) -> Vec<Request> {
+        self.step(session, b"0", most_names(session).min(FIRST_NAMES))
+    }
+
+    /// Empty if there is nothing to scan, or no leave to.
+    fn step(&self, session: &Session, cursor: &[u8], names: u64) -> Vec<Request> {
+        let is_empty = self.patterns.is_empty() || session.opening.db(self.db).is_some_and(|db| db.keys == 0);
+        if is_empty || !session.allows(Verb::Scan) || self.budget.server_time.is_zero() {
+            return Vec::new();
+        }
+        let scan = |pattern| Verb::Scan.with(cursor).and("MATCH").and(pattern).and("COUNT").and(names.to_string());
+        let clock = session.allows(Verb::Info).then(|| Verb::Info.with("server"));
+        clock.iter().cloned().chain(self.patterns.iter().map(scan)).chain(clock.clone()).collect()
+    }
+
+    /// Like [`Self::run`], given the replies to [`Self::first_step`] and when it was sent.
+    pub(super) fn resume(
+        &self,
+        dialer: &dyn Dialer,
+        session: &mut Session,
+        mut begun: Option<(Moment, Vec<Reply>)>,
         mut found: impl FnMut(usize, &[u8]),
     ) -> Result<f64, LinkError> {
         let size = session.opening.db(self.db).map(|db| db.keys);
         if size == Some(0) {
             return Ok(1.0);
         }
-        let most_names: u64 = if session.is_tight() { 500 } else { 5000 };
-        let mut names = most_names.min(1500);
+        let most_names = most_names(session);
+        let mut names = most_names.min(FIRST_NAMES);
         let (mut cursor, mut tried, mut spent) = (b"0".to_vec(), 0, Duration::ZERO);
         for _ in 0..self.budget.round_trips {
-            if self.patterns.is_empty() || !session.allows(Verb::Scan) || self.budget.server_time.is_zero() {
+            let (sent, replies) = match begun.take() {
+                Some(first) => first,
+                None => (dialer.now(), session.insist(&self.step(session, &cursor, names))?),
+            };
+            if replies.is_empty() {
                 break;
             }
-            let step = |pattern| Verb::Scan.with(&cursor).and("MATCH").and(pattern).and("COUNT").and(names.to_string());
-            let clock = session.allows(Verb::Info).then(|| Verb::Info.with("server"));
-            let requests: Vec<_> =
-                clock.iter().cloned().chain(self.patterns.iter().map(step)).chain(clock.clone()).collect();
-            let sent = dialer.now();
-            let replies = session.exchange(&requests)?;
             let waited = Duration::from_millis(dialer.now().ms_since(sent).max(1) as u64);
+            let clocks = usize::from(replies.len() > self.patterns.len());
 
-            for (index, reply) in replies.iter().skip(clock.iter().len()).take(self.patterns.len()).enumerate() {
+            for (index, reply) in replies.iter().skip(clocks).take(self.patterns.len()).enumerate() {
                 let [next, matches] = reply.items() else { return Ok(share(tried, size)) };
                 cursor = next.bytes().unwrap_or_default().to_vec();
                 matches.items().iter().filter_map(|name| name.bytes()).for_each(|name| found(index, name));
@@ -82,6 +110,10 @@ impl Scan<'_> {
         }
         Ok(share(tried, size))
     }
+}
+
+fn most_names(session: &Session) -> u64 {
+    if session.is_tight() { 500 } else { 5000 }
 }
 
 fn share(tried: u64, size: Option<u64>) -> f64 {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use super::link::{Address, Dialer, Link, LinkError, Reply};
+use super::refusal::{NOT_OFFERED, WRONG_PASSWORD, how_blocked, refusal};
 use super::request::{Request, Verb};
 use super::slowlog;
 use super::target::Credentials;
@@ -37,6 +38,8 @@ const USUAL_COMMANDS: [&str; 13] = [
 /// With less room than this, our own buffers could evict keys.
 const TIGHT_BYTES: u64 = 8 << 20;
 
+const TURNED_AWAY: &str = "it turned us away";
+
 pub struct Session {
     link: Box<dyn Link>,
     /// The reading taken on connecting, before any key was touched.
@@ -64,20 +67,46 @@ impl Session {
         credentials: Option<&Credentials>,
         db: u32,
     ) -> Result<Self, LinkError> {
+        let hung_up = |error: &LinkError| match error {
+            LinkError::Denied(words) => words == TURNED_AWAY,
+            _ => matches!(error, LinkError::Closed),
+        };
+        // A proxy hangs up on INFO every time. A server that did so once was failing, and is no proxy.
+        for _ in 0..2 {
+            match Self::open_server(dialer, address, credentials, db) {
+                Err(error) if hung_up(&error) => {}
+                opened => return opened,
+            }
+        }
+        let proxy = Self::open_proxy(dialer, address, credentials)?;
+        if db != 0 {
+            return Err(LinkError::Denied("it is a proxy that has database 0 alone; drop -n or the URL's path".into()));
+        }
+        Ok(proxy)
+    }
+
+    fn open_server(
+        dialer: &dyn Dialer,
+        address: &Address,
+        credentials: Option<&Credentials>,
+        db: u32,
+    ) -> Result<Self, LinkError> {
         let mut session = Self::over(dialer.dial(address)?);
         let mut requests = Self::reading_requests();
+        let multi = requests.len();
         requests.extend([Verb::Multi.bare(), Verb::Exec.bare()]);
         requests.extend((db != 0).then(|| Verb::Select.with(db.to_string())));
         let asked = dialer.now();
-        let replies = match session.greet(credentials, &requests) {
-            Err(LinkError::Closed) if db == 0 => return Self::open_proxy(dialer, address, credentials),
-            replies => replies?,
-        };
+        let replies = session.greet(credentials, &requests)?;
+        // However the refusal is worded, commands sent after it would run one by one.
+        if replies[multi].error_code().is_some_and(|code| code != "OOM") {
+            session.blocked.entry(Verb::Multi.words()).or_insert(NOT_OFFERED);
+        }
         session.opening = parse_reading(&replies, Span::new(asked, dialer.now()));
         if session.opening.number("loading") == Some(1) {
             let share = session.opening.text("loading_loaded_perc").unwrap_or("?");
             return Err(LinkError::Denied(format!(
-                "it is still loading its data ({share}%); ask again when it is ready"
+                "it is still loading its data ({share:.6}%); ask again when it is ready"
             )));
         }
         if db != 0
@@ -108,9 +137,7 @@ impl Session {
     fn greet(&mut self, credentials: Option<&Credentials>, requests: &[Request]) -> Result<Vec<Reply>, LinkError> {
         let greeting: Vec<_> = credentials.map(Credentials::request).into_iter().chain(requests.to_vec()).collect();
         let mut replies = self.link.exchange(&greeting).map_err(|error| match error {
-            LinkError::Denied(words) => {
-                LinkError::Denied(refusal(&words).unwrap_or_else(|| "it turned us away".into()))
-            }
+            LinkError::Denied(words) => LinkError::Denied(refusal(&words).unwrap_or_else(|| TURNED_AWAY.into())),
             other => other,
         })?;
         let authentication = credentials.map(|_| replies.remove(0));
@@ -137,6 +164,15 @@ impl Session {
         let replies = self.link.exchange(requests)?;
         self.note_blocked(requests, &replies);
         Ok(replies)
+    }
+
+    /// An exchange that fails if the node has stopped serving, so that its refusals are never read as empty answers.
+    pub(super) fn insist(&mut self, requests: &[Request]) -> Result<Vec<Reply>, LinkError> {
+        let replies = self.exchange(requests)?;
+        match replies.iter().filter_map(Reply::error).find_map(refusal) {
+            Some(why) => Err(LinkError::Denied(why)),
+            None => Ok(replies),
+        }
     }
 
     pub fn ask(&mut self, request: Request) -> Result<Reply, LinkError> {
@@ -226,7 +262,7 @@ impl Session {
         middle.retain(|request| self.allows(request.verb()));
         let (starts, ends) = (before.len(), before.len() + middle.len());
         let asked = dialer.now();
-        let mut replies = self.exchange(&[before, middle, after].concat())?;
+        let mut replies = self.insist(&[before, middle, after].concat())?;
         let after = replies.split_off(ends);
         let reading = parse_reading(&replies.split_off(starts), Span::new(asked, dialer.now()));
         Ok((replies, reading, after))
@@ -244,12 +280,14 @@ pub fn parse_reading(replies: &[Reply], round_trip: Span) -> Reading {
     }
     // A real server has run at least our commands; some services answer an unknown section with its heading alone.
     reading.calls.take_if(|calls| calls.is_empty());
+    let had_no_errors = reading.number("total_error_replies") == Some(0);
+    reading.errors.take_if(|errors| errors.is_empty() && !had_no_errors);
     if reading.version().is_some_and(|version| version.has_redis(7, 0)) {
         let first_calls = USUAL_COMMANDS.iter().filter(|command| reading.calls_of(command) == Some(0)).count() as u64;
         reading.footprint_bytes = Some(FOOTPRINT_BYTES + first_calls * HISTOGRAM_BYTES);
     }
     if let Some(micros) = reading.number("server_time_usec") {
-        reading.at = Moment((micros / 1000) as i64);
+        reading.at = Moment((micros / 1000) as i64).min(Moment::LATEST);
         // Only the part of the difference that the round trip cannot explain.
         let nearest = reading.at.clamp(round_trip.from.min(round_trip.to), round_trip.to);
         reading.clock_ahead_ms = Some(reading.at.ms_since(nearest));
@@ -261,34 +299,4 @@ fn latency_spike(entry: &Reply) -> Option<Event> {
     let [class, seconds, latest, ..] = entry.items() else { return None };
     let what = Happening::Latency { class: class.text()?.into(), ms: latest.integer()?.try_into().ok()? };
     Some(Event::new(Span::second(seconds.integer()?), what))
-}
-
-const WRONG_PASSWORD: &str = "it rejected the password or the user; check -a, --user and REDISCLI_AUTH";
-
-/// An error that means that the node will serve nothing, with the fix.
-fn refusal(error: &str) -> Option<String> {
-    let message = match error.split(' ').next()? {
-        "NOAUTH" => "it wants a password; set REDISCLI_AUTH, or use --askpass, with --user for an ACL user",
-        "WRONGPASS" => WRONG_PASSWORD,
-        "LOADING" => "it is still loading its data; ask again when it is ready",
-        "BUSY" => "it is busy running a script; ask again when that ends",
-        "DENIED" => "it is in protected mode and serves only its own host; run keycase there, or through a tunnel",
-        _ if error.contains("max number of clients") => "it has reached maxclients; free a connection and ask again",
-        _ => return None,
-    };
-    Some(message.into())
-}
-
-fn how_blocked(error: &str) -> Option<&'static str> {
-    let error = error.to_lowercase();
-    if error.starts_with("noperm") {
-        // A key outside the user's patterns says nothing about the command.
-        return (!error.contains("to access")).then_some("denied to this user");
-    }
-    // A full server refuses for now, and before 7.4 even reads inside MULTI.
-    if error.starts_with("oom") {
-        return None;
-    }
-    let missing = ["unknown command", "unknown subcommand", "unsupported", "not supported", "not allowed", "disabled"];
-    missing.iter().any(|words| error.contains(words)).then_some("not offered")
 }

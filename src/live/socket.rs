@@ -3,33 +3,32 @@
 //! The `redis` crate packs and parses. The socket is ours because its connection cannot send a TLS name other than
 //! the host dialled, which a tunnel needs, and it times each read where we must time the whole exchange.
 
+use std::collections::HashMap;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{IpAddr, Shutdown, SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection};
 
-use super::link::{Address, Dialer, Link, LinkError, Reply};
-use super::request::Request;
+use super::link::{Address, Dialer, Link, LinkError};
 use super::tls::{self, TlsOptions};
+use super::wire::Connection;
 use crate::evidence::Moment;
-
-/// No honest answer to one exchange comes near this.
-const MOST_REPLY_BYTES: u64 = 64 << 20;
 
 pub struct Network {
     timeout: Duration,
     tls: Option<(Arc<ClientConfig>, Option<String>)>,
+    pinned: Mutex<HashMap<String, Vec<IpAddr>>>,
 }
 
 impl Network {
     pub fn new(timeout: Duration, tls: Option<&TlsOptions>) -> anyhow::Result<Self> {
         let tls = tls.map(|options| options.config().map(|config| (config, options.sni.clone()))).transpose()?;
-        Ok(Self { timeout, tls })
+        Ok(Self { timeout, tls, pinned: Mutex::default() })
     }
 
     /// A connection as a byte stream, for those who read more than replies.
@@ -43,7 +42,8 @@ impl Network {
                 return Ok(Stream { socket: Timed { socket, deadline }, tls: None });
             }
         };
-        let candidates = self.resolve(host);
+        let pinned = self.pinned.lock().ok().and_then(|pinned| pinned.get(host).cloned());
+        let candidates = pinned.unwrap_or_else(|| self.resolve(host));
         let mut connected = Err(LinkError::Unresolved);
         for (tried, ip) in candidates.iter().enumerate() {
             let share = deadline.saturating_duration_since(Instant::now()) / (candidates.len() - tried) as u32;
@@ -71,7 +71,7 @@ impl Network {
 
 impl Dialer for Network {
     fn dial(&self, address: &Address) -> Result<Box<dyn Link>, LinkError> {
-        Ok(Box::new(Connection { stream: self.connect(address)?, parser: redis::Parser::new(), timeout: self.timeout }))
+        Ok(Box::new(Connection::new(self.connect(address)?, self.timeout)))
     }
 
     fn resolve(&self, host: &str) -> Vec<IpAddr> {
@@ -81,8 +81,15 @@ impl Dialer for Network {
         // The system's resolver has no timeout of its own.
         let (sender, receiver) = mpsc::channel();
         let host = host.to_owned();
-        thread::spawn(move || sender.send((host, 0).to_socket_addrs().into_iter().flatten().map(|a| a.ip()).collect()));
+        let look_up = move || sender.send((host, 0).to_socket_addrs().into_iter().flatten().map(|a| a.ip()).collect());
+        let _ = thread::Builder::new().spawn(look_up);
         receiver.recv_timeout(self.timeout).unwrap_or_default()
+    }
+
+    fn pin(&self, host: &str, ips: &[IpAddr]) {
+        if let Ok(mut pinned) = self.pinned.lock() {
+            pinned.insert(host.to_owned(), ips.to_vec());
+        }
     }
 
     fn hosts_process(&self, process_id: u32) -> bool {
@@ -110,61 +117,6 @@ impl Dialer for Network {
     }
 }
 
-struct Connection {
-    stream: Stream,
-    parser: redis::Parser,
-    timeout: Duration,
-}
-
-impl Link for Connection {
-    fn exchange(&mut self, requests: &[Request]) -> Result<Vec<Reply>, LinkError> {
-        let mut packed = Vec::new();
-        requests.iter().for_each(|request| request.pack(&mut packed));
-        self.stream.allow(self.timeout);
-        // A server that turns us away may close before we have finished writing; its reason is still there to read.
-        let _ = self.stream.write_all(&packed).and_then(|()| self.stream.flush());
-
-        let mut incoming = Watched { inner: (&mut self.stream).take(MOST_REPLY_BYTES), failure: None };
-        let mut replies: Vec<Reply> = Vec::with_capacity(requests.len());
-        while replies.len() < requests.len() {
-            match self.parser.parse_value(&mut incoming) {
-                Ok(value) => replies.push(value.into()),
-                Err(_) => {
-                    let failure = incoming.failure.map_or(LinkError::NotRedis, |error| describe(&error, self.timeout));
-                    return Err(match (failure, replies.as_slice()) {
-                        (LinkError::Closed, [Reply::Error(parting_words)]) => LinkError::Denied(parting_words.clone()),
-                        (failure, _) => failure,
-                    });
-                }
-            }
-        }
-        Ok(replies)
-    }
-
-    fn peer(&self) -> Option<IpAddr> {
-        match &self.stream.socket.socket {
-            Socket::Tcp(tcp) => tcp.peer_addr().ok().map(|peer| peer.ip()),
-            Socket::Unix(_) => None,
-        }
-    }
-}
-
-impl From<redis::Value> for Reply {
-    fn from(value: redis::Value) -> Self {
-        match value {
-            redis::Value::Int(number) => Self::Integer(number),
-            redis::Value::BulkString(bytes) => Self::Bytes(bytes),
-            redis::Value::SimpleString(text) => Self::Bytes(text.into()),
-            redis::Value::Okay => Self::Bytes("OK".into()),
-            redis::Value::Array(items) => Self::List(items.into_iter().map(Self::from).collect()),
-            redis::Value::ServerError(error) => {
-                Self::Error(format!("{} {}", error.code(), error.details().unwrap_or_default()))
-            }
-            _ => Self::Nil,
-        }
-    }
-}
-
 /// What a failed read or write means to the user.
 pub fn describe(error: &io::Error, timeout: Duration) -> LinkError {
     if let Some(error) = error.get_ref().and_then(|inner| inner.downcast_ref::<rustls::Error>()) {
@@ -179,23 +131,6 @@ pub fn describe(error: &io::Error, timeout: Duration) -> LinkError {
     }
 }
 
-/// Keeps the I/O error that the parser would fold into its own.
-struct Watched<R> {
-    inner: R,
-    failure: Option<io::Error>,
-}
-
-impl<R: Read> Read for Watched<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.failure = Some(match self.inner.read(buffer) {
-            Ok(0) => ErrorKind::UnexpectedEof.into(),
-            Ok(count) => return Ok(count),
-            Err(error) => error,
-        });
-        Err(ErrorKind::Other.into())
-    }
-}
-
 /// A connection's bytes, after TLS.
 pub struct Stream {
     socket: Timed,
@@ -206,6 +141,13 @@ impl Stream {
     /// Lets reads and writes go on for this long from now.
     pub fn allow(&mut self, time: Duration) {
         self.socket.deadline = Instant::now() + time;
+    }
+
+    pub(super) fn peer(&self) -> Option<IpAddr> {
+        match &self.socket.socket {
+            Socket::Tcp(tcp) => tcp.peer_addr().ok().map(|peer| peer.ip()),
+            Socket::Unix(_) => None,
+        }
     }
 
     pub fn close(&self) {

@@ -4,18 +4,17 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 use std::thread::{self, Scope};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::link::{Address, Dialer};
-use super::members::{self, Place};
+use super::members::{self, MOST_NODES, Place};
 use super::request::Verb;
 use super::session::Session;
 use super::target::Target;
 use super::trust::Trust;
 use crate::evidence::{Identity, Reading, Role, Trace};
 
-/// More than any real topology; a server that announces without end stops here.
-const MOST_NODES: usize = 1000;
+pub(super) const TOO_MANY: &str = "nodes were announced, and the rest are left out";
 
 /// A data node, reached or not.
 pub struct Member {
@@ -72,13 +71,18 @@ pub fn explore<T: Send>(
         trust: Trust::new(dialer, target, entry.peer(), &entry.opening),
         entry: entry.opening.clone(),
         work: &work,
-        visited: Mutex::default(),
+        announced: Mutex::default(),
+        runs: Mutex::new(entry.opening.run_id().map(str::to_owned).into_iter().collect()),
         found: Mutex::default(),
     };
     let mut places = if entry.is_sentinel() {
         members::of_sentinel(&mut entry, target.master.as_deref()).with_context(unusable)?
     } else if entry.opening.in_cluster() || (entry.opening.fields.len() < 2 && !entry.proxied) {
-        let nodes = entry.ask(Verb::ClusterNodes.bare()).with_context(unusable)?;
+        let nodes = entry
+            .insist(&[Verb::ClusterNodes.bare()])
+            .map_err(|error| anyhow!(error.part_way()))
+            .with_context(unusable)?
+            .remove(0);
         members::of_cluster(&nodes.text().unwrap_or_default(), target.tls)
     } else {
         Vec::new()
@@ -106,38 +110,48 @@ struct Explorer<'a, T> {
     trust: Trust<'a>,
     entry: Reading,
     work: &'a (dyn Fn(&mut Member) -> T + Sync),
-    /// Addresses and run ids, since one node can go by several addresses.
-    visited: Mutex<HashSet<String>>,
+    announced: Mutex<HashSet<Address>>,
+    /// One node can go by several addresses.
+    runs: Mutex<HashSet<String>>,
     found: Mutex<Vec<(Member, T)>>,
 }
 
 impl<T: Send> Explorer<'_, T> {
-    fn is_new(&self, name: String) -> bool {
-        self.visited.lock().is_ok_and(|mut visited| visited.len() < 2 * MOST_NODES && visited.insert(name))
+    fn visit_all<'s>(&'s self, scope: &'s Scope<'s, '_>, places: Vec<Place>) {
+        for place in places.into_iter().filter(|place| !self.trust.is_entry(&place.address, &self.entry)) {
+            let Ok(mut announced) = self.announced.lock() else { return };
+            if announced.len() > MOST_NODES || !announced.insert(place.address.clone()) {
+                continue;
+            }
+            let is_past_limit = announced.len() > MOST_NODES;
+            drop(announced);
+            if is_past_limit {
+                let why = format!("not followed: more than {MOST_NODES} {TOO_MANY}");
+                return self.admit(scope, Member { place, dialled: None, session: Err(why) });
+            }
+            let own_copy = place.clone();
+            if thread::Builder::new().spawn_scoped(scope, move || self.visit(scope, own_copy)).is_err() {
+                self.visit(scope, place);
+            }
+        }
     }
 
-    fn visit_all<'s>(&'s self, scope: &'s Scope<'s, '_>, mut places: Vec<Place>) {
-        places.retain(|place| {
-            !self.trust.is_entry(&place.address, &self.entry) && self.is_new(place.address.to_string())
-        });
-        for place in places {
-            scope.spawn(move || {
-                let route = self.trust.route(&place.address).map_err(|why| format!("not followed: {why}"));
-                let (credentials, db) = (self.target.credentials.as_ref(), self.target.db);
-                let open = |address| Session::open(self.dialer, &address, credentials, db).map_err(|e| e.to_string());
-                self.admit(scope, Member { place, dialled: route.clone().ok(), session: route.and_then(open) });
-            });
+    fn visit<'s>(&'s self, scope: &'s Scope<'s, '_>, place: Place) {
+        let route = self.trust.route(&place.address).map_err(|why| format!("not followed: {why}"));
+        let (credentials, db) = (self.target.credentials.as_ref(), self.target.db);
+        let open = |address| Session::open(self.dialer, &address, credentials, db).map_err(|e| e.to_string());
+        let member = Member { place, dialled: route.clone().ok(), session: route.and_then(open) };
+        let run = member.session.as_ref().ok().and_then(|session| session.opening.run_id());
+        if run.is_none_or(|run| self.runs.lock().is_ok_and(|mut runs| runs.insert(run.to_owned()))) {
+            self.admit(scope, member);
         }
     }
 
     fn admit<'s>(&'s self, scope: &'s Scope<'s, '_>, mut member: Member) {
-        if let Ok(session) = &member.session {
-            if session.opening.run_id().is_some_and(|run| !self.is_new(run.to_owned())) {
-                return;
-            }
-            if member.place.cluster_id.is_none() {
-                self.visit_all(scope, members::by_replication(&session.opening, &member.place.shard));
-            }
+        if let Ok(session) = &member.session
+            && member.place.cluster_id.is_none()
+        {
+            self.visit_all(scope, members::by_replication(&session.opening, &member.place.shard));
         }
         let result = (self.work)(&mut member);
         if let Ok(mut found) = self.found.lock() {

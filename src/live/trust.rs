@@ -62,12 +62,10 @@ impl<'a> Trust<'a> {
             (Some(ip), Address::Tcp { host, .. }) if ip.is_loopback() && !self.home.is_loopback() => {
                 Ok(Address::tcp(host, *port))
             }
-            // Without TLS, dialling the address that was checked leaves no room for a second, different answer.
-            (Some(ip), _) if ips.iter().all(|&ip| self.is_near(ip)) => Ok(if self.target.tls || ips.len() > 1 {
-                announced.clone()
-            } else {
-                Address::tcp(&ip.to_string(), *port)
-            }),
+            _ if ips.iter().all(|&ip| self.is_near(ip)) => {
+                self.dialer.pin(host, &ips);
+                Ok(announced.clone())
+            }
             _ => Err(format!(
                 "it is outside the private network of the host you gave; if it is yours, add --allow-host {}",
                 shell_word(host)
