@@ -8,8 +8,9 @@ use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use crate::evidence::{Key, Moment, OriginKind, Question, Source, Trace};
+use crate::evidence::{Finding, Key, Moment, OriginKind, Question, Source, Trace};
 use crate::files::snapshot;
 
 const MOST_BYTES: u64 = 64 << 20;
@@ -17,6 +18,11 @@ const MOST_FILES: usize = 2000;
 /// Of one node: the newest files that looked at the keys, and the newest of any kind.
 const NEWEST_WITH_KEYS: usize = 12;
 const NEWEST: usize = 2;
+/// In the name of a file that proves an expiry, so that later looks do not crowd it out.
+const PROOF_MARK: &str = "p";
+/// Begins the name of a file that is being written. One that is this old was left by a run that was killed.
+const UNFINISHED: &str = ".unfinished";
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
 pub struct StateFolder(pub PathBuf);
 
@@ -26,6 +32,7 @@ struct Entry {
     run: String,
     ties: Vec<String>,
     keys: u64,
+    is_proof: bool,
 }
 
 impl StateFolder {
@@ -46,6 +53,7 @@ impl StateFolder {
         for run in entries.chunk_by(|a, b| a.run == b.run) {
             let with_keys = || run.iter().filter(|entry| entry.keys & wanted != 0);
             chosen.extend(run.iter().take(NEWEST).chain(with_keys().take(NEWEST_WITH_KEYS)));
+            chosen.extend(with_keys().filter(|entry| entry.is_proof).take(NEWEST_WITH_KEYS));
             for edge in start.into_iter().chain(window.to.bounded()) {
                 chosen.extend(
                     run.iter()
@@ -73,50 +81,75 @@ impl StateFolder {
     }
 
     pub fn keep(&self, live: &Source) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
-        for trace in &live.traces {
-            let (Some(reading), ties) = (trace.readings.last(), ties(trace)) else { continue };
-            if reading.run_id().is_none() {
-                continue;
-            }
-            let keys: Vec<Key> = trace.looks.iter().map(|look| look.key.clone()).collect();
-            let name = format!("{}-{:x}-{}.json", reading.at.0, key_bits(&keys), ties.join("-"));
-            let source =
-                Source { traces: vec![trace.clone()], ..Source::new(OriginKind::State, &live.origin.name, &[]) };
-            let mut json = Vec::new();
-            snapshot::write(&source, &mut json)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-            file.write_all(&json)?;
-            file.persist(self.0.join(name))?;
-        }
+        // Pruning comes also after a failure, since it may be what makes room.
+        let kept = live.traces.iter().try_for_each(|trace| self.keep_trace(trace, &live.origin.name));
         self.prune();
+        kept
+    }
+
+    /// Keeps a look that reaped an expired key, which no later run can see again.
+    pub fn keep_if_proof(&self, trace: &Trace, origin: &str) -> io::Result<()> {
+        if is_proof(trace) { self.keep_trace(trace, origin) } else { Ok(()) }
+    }
+
+    fn keep_trace(&self, trace: &Trace, origin: &str) -> io::Result<()> {
+        let Some(reading) = trace.readings.last().filter(|reading| reading.run_id().is_some()) else { return Ok(()) };
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
+        let keys: Vec<Key> = trace.looks.iter().map(|look| look.key.clone()).collect();
+        // Two runs can read a node in the same millisecond.
+        let writer = format!("{}{}", std::process::id(), if is_proof(trace) { PROOF_MARK } else { "" });
+        let name = format!("{}.{writer}-{:x}-{}.json", reading.at.0, key_bits(&keys), ties(trace).join("-"));
+        let source = Source { traces: vec![trace.clone()], ..Source::new(OriginKind::State, origin, &[]) };
+        let mut json = Vec::new();
+        snapshot::write(&source, &mut json)?;
+        let mut file = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(&self.0)?;
+        file.as_file_mut().write_all(&json)?;
+        file.persist(self.0.join(name))?;
         Ok(())
     }
 
+    /// Goes by our clock, as the files' own dates do, since servers' clocks can be far apart.
     fn prune(&self) {
-        let mut entries = self.entries();
-        entries.sort_by_key(|entry| std::cmp::Reverse(entry.at));
-        let mut bytes = 0;
-        for (newer, entry) in entries.iter().enumerate() {
-            let path = self.0.join(&entry.name);
-            bytes += path.metadata().map_or(0, |file| file.len());
-            if bytes > MOST_BYTES || newer >= MOST_FILES {
+        let ours = |file: io::Result<fs::DirEntry>| {
+            let file = file.ok()?;
+            let (name, about) = (file.file_name().into_string().ok()?, file.metadata().ok()?);
+            let written = about.modified().ok()?;
+            if name.starts_with(UNFINISHED) && written.elapsed().is_ok_and(|age| age > ABANDONED_AFTER) {
+                let _ = fs::remove_file(file.path());
+            }
+            Entry::named(name).map(|_| (written, about.len(), file.path()))
+        };
+        let mut files: Vec<_> = fs::read_dir(&self.0).into_iter().flatten().filter_map(ours).collect();
+        files.sort();
+        let (mut count, mut bytes) = (0, 0);
+        for (_, size, path) in files.into_iter().rev() {
+            if count < MOST_FILES && bytes + size <= MOST_BYTES {
+                (count, bytes) = (count + 1, bytes + size);
+            } else {
                 let _ = fs::remove_file(path);
             }
         }
     }
 
     fn entries(&self) -> Vec<Entry> {
-        let entry = |name: String| {
-            let mut parts = name.strip_suffix(".json")?.split('-');
-            let (at, keys) = (Moment(parts.next()?.parse().ok()?), u64::from_str_radix(parts.next()?, 16).ok()?);
-            let ties: Vec<_> = parts.map(str::to_owned).collect();
-            Some(Entry { run: ties.first()?.clone(), at, keys, ties, name })
-        };
         let names =
             fs::read_dir(&self.0).into_iter().flatten().filter_map(|file| file.ok()?.file_name().into_string().ok());
-        names.filter_map(entry).collect()
+        names.filter_map(Entry::named).collect()
     }
+}
+
+impl Entry {
+    fn named(name: String) -> Option<Self> {
+        let mut parts = name.strip_suffix(".json")?.split('-');
+        let (stamp, keys) = (parts.next()?, u64::from_str_radix(parts.next()?, 16).ok()?);
+        let (at, is_proof) = (Moment(stamp.split('.').next()?.parse().ok()?), stamp.ends_with(PROOF_MARK));
+        let ties: Vec<_> = parts.map(str::to_owned).collect();
+        Some(Self { run: ties.first()?.clone(), at, keys, is_proof, ties, name })
+    }
+}
+
+fn is_proof(trace: &Trace) -> bool {
+    trace.looks.iter().any(|look| look.finding == Finding::Stale)
 }
 
 /// Digests of the run id, first, and of all else by which a later run may know the node.

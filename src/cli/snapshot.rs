@@ -1,14 +1,15 @@
 //! `keycase snapshot`: save a live look for later.
 
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, ensure};
 
 use super::{connection, state, subject};
 use crate::files::{snapshot, text};
-use crate::live::collect::Visit;
 use crate::phrase;
 
 /// Save the state of the topology and of some keys, for `why -e` and `diff`
@@ -33,29 +34,37 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let to_stdout = [Path::new("-"), Path::new("/dev/stdout")].contains(&path.as_path());
     let cannot_write = || format!("cannot write {}", path.display());
     ensure!(to_stdout || is_replaceable(&path), "{} exists and is not a snapshot; choose another name", path.display());
-    // Opened first, so that a look which cannot be repeated is not taken in vain.
+    // Tried first, so that a look which cannot be repeated is not taken in vain; nameless, so that Ctrl-C leaves nothing.
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let file = (!to_stdout)
-        .then(|| tempfile::NamedTempFile::new_in(folder))
-        .transpose()
-        .map_err(|error| std::io::Error::from(error.kind()))
-        .with_context(cannot_write)?;
+    if !to_stdout {
+        tempfile::tempfile_in(folder).map_err(|error| io::Error::from(error.kind())).with_context(cannot_write)?;
+    }
 
     let (network, target) = args.connection.open()?;
-    let live = Visit::make(&network, &target, args.subject.plan(&question))?.source();
+    let live = args.state.visit(&network, &target, args.subject.plan(&question))?.source();
     args.state.keep(&live);
     let mut json = Vec::new();
     snapshot::write(&live, &mut json)?;
     live.gaps.iter().for_each(|gap| super::say(gap));
-    let Some(mut file) = file else { return super::emit(str::from_utf8(&json)?).map(|()| ExitCode::SUCCESS) };
-    file.write_all(&json).and_then(|()| file.as_file().sync_all()).with_context(cannot_write)?;
-    file.persist(&path).map_err(|failure| failure.error).with_context(cannot_write)?;
+    if to_stdout {
+        return super::emit(str::from_utf8(&json)?).map(|()| ExitCode::SUCCESS);
+    }
+    write_whole(&json, folder, &path).with_context(cannot_write)?;
 
     let nodes = live.traces.iter().filter(|trace| trace.unreached.is_none()).count();
     let [nodes, keys] =
         [(nodes, "node"), (question.keys.len(), "key")].map(|(count, noun)| phrase::counted(count as u64, noun));
     super::say(&format!("Saved {nodes} and {keys} to {}", path.display()));
     Ok(ExitCode::SUCCESS)
+}
+
+/// Leaves the whole file or what was there before. Ctrl-C is ignored from here on, as the run is about to end.
+fn write_whole(json: &[u8], folder: &Path, path: &Path) -> io::Result<()> {
+    signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::<AtomicBool>::default())?;
+    let mut file = tempfile::NamedTempFile::new_in(folder).map_err(|error| error.kind())?;
+    file.as_file_mut().write_all(json)?;
+    file.as_file().sync_all()?;
+    file.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
 fn is_replaceable(path: &Path) -> bool {
