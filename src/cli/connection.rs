@@ -69,7 +69,7 @@ pub struct Args {
     timeout: Option<Duration>,
     /// Read key names as redis-cli quotes them, such as "a\x00b"
     #[arg(long)]
-    quoted_input: bool,
+    pub quoted_input: bool,
     /// Which primary, if the Sentinel monitors several
     #[arg(long, value_name = "NAME")]
     master: Option<String>,

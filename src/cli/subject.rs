@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -15,7 +15,9 @@ use crate::live::ScanBudget;
 use crate::live::collect::Plan;
 
 const MOST_KEYS: usize = 100_000;
-const MOST_LIST_BYTES: u64 = 64 << 20;
+const MOST_LIST_BYTES: u64 = 32 << 20;
+/// Each name goes to the server several times, and a longer line is some other kind of file.
+const MOST_NAME_BYTES: usize = 64 << 10;
 
 #[derive(clap::Args, Clone, Default)]
 #[group(id = "subject")]
@@ -43,14 +45,17 @@ impl Args {
             "a key is empty, as from an unset variable; for the empty name use --quoted-input '\"\"'"
         );
         if let Some(path) = &self.keys_from {
-            let list = text::read(path, MOST_LIST_BYTES)?;
-            let lines = list.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.trim_ascii().is_empty());
-            typed.extend(lines.map(<[u8]>::to_vec).take(MOST_KEYS + 1));
+            typed.extend(listed_in(path, connection.quoted_input)?);
             ensure!(!typed.is_empty(), "{} lists no key", path.display());
         }
         ensure!(
             typed.len() <= MOST_KEYS,
             "more than {MOST_KEYS} keys; split the list, or ask about them together with --match"
+        );
+        ensure!(
+            typed.iter().all(|name| name.len() <= MOST_NAME_BYTES),
+            "a key is longer than the limit of {} KiB; give one key a line",
+            MOST_NAME_BYTES >> 10
         );
         let mut keys = typed.into_iter().map(|typed| connection.key(typed)).collect::<Result<Vec<Key>>>()?;
         let mut listed = HashSet::new();
@@ -66,4 +71,21 @@ impl Args {
             scan: self.scan.map_or(ScanBudget::DEFAULT, ScanBudget::allowing),
         }
     }
+}
+
+/// The lines that are not blank, up to one past the limit.
+fn listed_in(path: &Path, are_quoted: bool) -> Result<Vec<Vec<u8>>> {
+    let list = text::read(path, MOST_LIST_BYTES)?;
+    let numbered = list.split(|&byte| byte == b'\n').zip(1_u64..);
+    let lines = numbered.flat_map(|(line, number)| line.split(|&byte| byte == b'\r').map(move |line| (line, number)));
+    let name = |(line, number): (&[u8], u64)| {
+        ensure!(
+            are_quoted || line.trim_ascii() == line,
+            "{} line {number} begins or ends with white space; remove it, or if it is part of the name, write the \
+             name in quotes and add --quoted-input",
+            path.display()
+        );
+        Ok(line.trim_ascii().to_vec())
+    };
+    lines.filter(|(line, _)| !line.trim_ascii().is_empty()).take(MOST_KEYS + 1).map(name).collect()
 }

@@ -1,5 +1,7 @@
 //! Reads playbook files strictly: every fault is listed with its file, its line and the nearest valid name.
 
+mod limits;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -36,9 +38,23 @@ pub fn files_of(kind: &str, folders: &[PathBuf]) -> Result<Vec<File>> {
     files.sort_by(|a, b| a.name.cmp(&b.name));
     for folder in folders {
         let own = folder.join(kind);
-        files.extend(files_in(if own.is_dir() { &own } else { folder })?);
+        match files_in(if own.is_dir() { &own } else { folder }) {
+            Err(_) if !own.is_dir() && holds_only_other_kinds(folder) => {}
+            found => files.extend(found?),
+        }
     }
     Ok(files)
+}
+
+fn holds_only_other_kinds(folder: &Path) -> bool {
+    let has_kind = BUILT_IN.dirs().any(|kind| folder.join(kind.path()).is_dir());
+    has_kind && folder.read_dir().is_ok_and(|mut entries| !entries.any(|entry| entry.is_ok_and(|e| is_yaml(&e.path()))))
+}
+
+fn is_yaml(path: &Path) -> bool {
+    let is_hidden = path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b".");
+    !is_hidden
+        && path.extension().is_some_and(|ending| ["yaml", "yml"].iter().any(|yaml| ending.eq_ignore_ascii_case(yaml)))
 }
 
 /// A YAML file, or those in a folder, by name.
@@ -47,10 +63,7 @@ pub fn files_in(path: &Path) -> Result<Vec<File>> {
     if !path.is_file() {
         let entries = path.read_dir().with_context(|| format!("cannot read the playbook folder {}", path.display()))?;
         paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
-        paths.retain(|path| {
-            path.extension().is_some_and(|ending| ["yaml", "yml"].iter().any(|yaml| ending.eq_ignore_ascii_case(yaml)))
-        });
-        paths.retain(|path| !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"."));
+        paths.retain(|path| is_yaml(path));
         paths.sort();
         ensure!(!paths.is_empty(), "{} holds no .yaml or .yml file", path.display());
     }
@@ -119,6 +132,7 @@ fn suggestion<'a>(name: &str, valid: impl IntoIterator<Item = &'a str>) -> Strin
 impl File {
     /// The file as `T`, or a message with its name, the place and the nearest valid name.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
+        limits::check_text(&self.text).map_err(|why| format!("{}: {why}", self.name))?;
         serde_yaml::from_str(&self.text).map_err(|error| {
             let message = error.to_string();
             // serde's message is "unknown field `x`, expected one of `a`, `b`".
@@ -172,6 +186,12 @@ impl<C: Catalogue, T: DeserializeOwned> Playbook<C, T> {
         }
         let conditions: BTreeMap<_, _> =
             documents.iter().flat_map(|(_, document)| document.conditions.clone()).collect();
+        let entries = conditions.len() + documents.iter().map(|(_, document)| document.rules.len()).sum::<usize>();
+        ensure!(
+            entries <= limits::MOST_ENTRIES,
+            "the playbooks hold more than the limit of {} rules and named conditions",
+            limits::MOST_ENTRIES
+        );
         let mut reader = Reader::<C>::new(&conditions);
         let mut rules: Vec<Rule<C, T>> = Vec::new();
         for (file, document) in documents {
@@ -180,6 +200,7 @@ impl<C: Catalogue, T: DeserializeOwned> Playbook<C, T> {
                 faults.extend(
                     reader
                         .phrase(&[name], 0)
+                        .and_then(|condition| limits::check_condition(&condition))
                         .err()
                         .map(|fault| file.locate(from, &format!("condition {name}"), &fault)),
                 );
@@ -225,8 +246,10 @@ fn read_rule<C: Catalogue, T>(
     written: WrittenRule<T>,
 ) -> Result<Rule<C, T>, Fault> {
     let when = scope.into_iter().chain([&written.when]).map(|yaml| reader.read(yaml, 0)).collect::<Result<_, _>>()?;
+    let when = Condition::All(when);
+    limits::check_condition(&when)?;
     Ok(Rule {
-        when: Condition::All(when),
+        when,
         because: Template::read(&written.because, false)?,
         next: written.next.iter().map(read_step).collect::<Result<_, _>>()?,
         examples: Examples::read(given, &written.examples)?,
