@@ -8,6 +8,7 @@ mod incidents;
 mod install;
 mod layering;
 mod link;
+mod manual;
 mod persistence;
 mod recorder;
 mod reproduce;
