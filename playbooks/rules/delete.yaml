@@ -2,7 +2,12 @@ format: 1
 when: unless question.mass
 given:
   {key.gone: true, sighting.exists: true, restart.happened: false, evictions.at_most: 0, record.when: 0,
-   record.source: rec, removals.when: 0, flush.when: 0, flush.command: FLUSHDB}
+   record.source: rec, removals.when: 0,
+   removals.commands: 41 DEL, flush.when: 0, flush.command: FLUSHDB}
+conditions:
+  # SET, COPY and RESTORE replace a key without counting as a removal.
+  may_have_been_replaced:
+    any: [key.type_changed, [key.present, not key.gone, unless writes.at_most == 0]]
 rules:
   - id: delete-recorded
     about: A record that only a client's command can leave.
@@ -189,7 +194,7 @@ rules:
       - removals.seen > 0
       - any: [not_due, expiries.seen == 0]
     then: {supports: delete, confidence: possible, rank: 40}
-    because: "clients ran {removals.seen:removing command} {removals.when}[[: {removals.commands}]]"
+    because: "clients ran {removals.commands} {removals.when}"
     examples:
       fires: {removals.seen: 2, deadline.passed: false}
       lookalike: {deadline.passed: true}
@@ -210,7 +215,7 @@ rules:
 
   - id: delete-none-counted
     about: No command that can remove a key ran. Commands inside scripts and transactions are counted too.
-    when: [removals.at_most == 0, unless key.type_changed, unless record.kind != unattributed]
+    when: [removals.at_most == 0, unless may_have_been_replaced, unless record.kind != unattributed]
     then: {rules_out: delete}
     because: no command that can remove a key ran {removals.when}
     examples:
@@ -220,7 +225,7 @@ rules:
 
   - id: delete-none-recorded
     about: A source that records removals by name covered the whole stretch, and no flush was counted.
-    when: [removals.none_recorded, flushes.at_most == 0, unless key.type_changed, not known record.kind]
+    when: [removals.none_recorded, flushes.at_most == 0, unless may_have_been_replaced, not known record.kind]
     then: {rules_out: delete}
     because: its removal by a client would have been recorded, and was not
     examples:
@@ -232,7 +237,7 @@ rules:
     about: Commands that can remove a key ran, and the server does not record which keys they named.
     when: removals.seen > 0
     then: {leaves_open: delete}
-    because: "clients ran {removals.seen:removing command} {removals.when}[[: {removals.commands}]]"
+    because: "clients ran {removals.commands} {removals.when}"
     examples:
       fires: {removals.seen: 41}
       lookalike: {removals.seen: 0}
@@ -249,8 +254,8 @@ rules:
       lacks: [flushes.seen]
 
   - id: delete-open-unlikely
-    about: Only EXPIRE with a past deadline, or a command that the counters missed, is left.
-    when: [removals.seen == 0, unless removals.at_most == 0]
+    about: Only an overwrite, EXPIRE with a past deadline, or a command that the counters missed, is left.
+    when: [removals.seen == 0, any: [unless removals.at_most == 0, may_have_been_replaced]]
     then: {leaves_open: delete}
     because: no delete was counted {removals.when}, but that does not exclude every way for a client to remove it
     examples:

@@ -3,7 +3,8 @@ format: 1
 when: question.mass
 given:
   {question.mass: true, restart.happened: false, mass.keys_before: 9000, mass.keys_after: 2000, mass.lost_share: 0.78,
-   stretch.when: 0, flush.when: 0, flush.command: FLUSHALL, evictions.when: 0, expiries.when: 0, removals.when: 0}
+   stretch.when: 0, flush.when: 0, flush.command: FLUSHALL, evictions.when: 0, expiries.when: 0, removals.when: 0,
+   removals.commands: 41 DEL}
 conditions:
   fell: mass.lost_share >= 0.1
 rules:
@@ -127,7 +128,7 @@ rules:
           - [not mass.baseline, removals.seen > server.keys]
           - [not mass.baseline, mass.turnover >= 1, mass.by_expiry < 0.15, mass.by_eviction < 0.15]
     then: {supports: delete, confidence: possible, rank: 40, mechanism: command}
-    because: "clients ran {removals.seen:removing command} {removals.when}[[: {removals.commands}]]"
+    because: "clients ran {removals.commands} {removals.when}"
     examples:
       fires: {removals.seen: 7}
       lookalike: {mass.lost_share: 0}
@@ -206,7 +207,7 @@ rules:
     about: Some removing commands ran.
     when: removals.seen > 0
     then: {leaves_open: delete}
-    because: "clients ran {removals.seen:removing command} {removals.when}[[: {removals.commands}]]"
+    because: "clients ran {removals.commands} {removals.when}"
     examples:
       fires: {removals.seen: 24}
       lookalike: {removals.seen: 0}

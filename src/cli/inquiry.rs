@@ -13,7 +13,7 @@ pub use crate::bundle::Gathered;
 use crate::bundle::{self, Bundle};
 use crate::evidence::{Moment, OriginKind, Reading, Source, Span, Trace};
 use crate::facts::Inquiry;
-use crate::live::collect::Visit;
+
 use crate::playbook::Rules;
 use crate::report::Report;
 use crate::zone::Zone;
@@ -147,7 +147,7 @@ impl Args {
             true => error,
             false => anyhow::anyhow!("{error:#}. To use the evidence alone, add --offline"),
         };
-        let mut visit = Visit::make(&network, &target, self.subject.plan(&question)).map_err(offline_hint)?;
+        let mut visit = self.state.visit(&network, &target, self.subject.plan(&question)).map_err(offline_hint)?;
         let mut live = visit.source();
         let ahead_ms = live.traces.iter().find_map(|trace| trace.readings.first()?.clock_ahead_ms).unwrap_or(0);
         let dated = self.date(&mut gathered, asked_at, ahead_ms);

@@ -167,10 +167,9 @@ impl<'e> Life<'e> {
                 since.clone().any(|sighting| sighting.precedes(seen))
                     || (record.is_none() && inquiry.seen.is_some_and(|user| user.to < seen.when.from))
             };
-            let replaces = seen
-                .type_name()
-                .zip(typed)
-                .is_some_and(|(new, old)| old.type_name() != Some(new) && old.precedes(seen));
+            let replaces = seen.type_name().zip(typed).is_some_and(|(new, old)| {
+                old.type_name() != Some(new) && old.precedes(seen) && record.is_none_or(|record| record.precedes(old))
+            });
             if seen.when.overlaps(window) && (replaces || seen.shows_it_missing()) && follows_a_sighting() {
                 lapse = Some((
                     if replaces { typed.copied() } else { self.sighting_before(scene, seen) },

@@ -65,10 +65,11 @@ fn commands(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     ran.sort_by_key(|&(_, calls)| Reverse(calls));
     let listed: Vec<_> =
         ran.iter().take(3).map(|(name, calls)| format!("{} {}", phrase::count(*calls), name.to_uppercase())).collect();
-    sheet.set(
-        Fact::RemovalsList,
-        Some(listed.join(", ") + if ran.len() > 3 { ", …" } else { "" }).filter(|_| !ran.is_empty()),
-    );
+    let list = match ran.len() {
+        0 => (rise.seen > 0).then(|| phrase::counted(rise.seen, "removing command")),
+        kinds => Some(listed.join(", ") + if kinds > 3 { " and other removing commands" } else { "" }),
+    };
+    sheet.set(Fact::RemovalsList, list);
     let kind = |name| match Effect::of(name) {
         Effect::Shrinks(_) => "emptied",
         Effect::Renames => "renamed",
@@ -201,13 +202,14 @@ fn emptied_our_database(stretch: &Stretch<'_, '_>, when: Option<Span>) -> Option
     let others: Vec<_> =
         before.keyspace.iter().flatten().map(|(&other, _)| other).filter(|&other| other != db).collect();
     match halved(db) {
-        true => (others.is_empty() || !is_explained).then_some(true),
+        true => (!is_explained).then_some(true),
         false
             if others.iter().any(|&other| halved(other))
                 || writes.is_some_and(|writes| writes < keys(after, db) / 2) =>
         {
             Some(false)
         }
-        false => others.is_empty().then_some(true),
+        // Another database can have been filled and flushed between the two readings.
+        false => (others.is_empty() && !is_explained && keys(after, db) < keys(before, db) * 9 / 10).then_some(true),
     }
 }

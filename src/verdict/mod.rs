@@ -133,12 +133,17 @@ impl Hearing<'_> {
     fn rivals(&self, confidence: Confidence, grounds: Grounds) -> Vec<Rival> {
         let leader = self.ranking.leader();
         let is_settled = confidence == Confidence::Proven && grounds == Grounds::Rule(Basis::Record);
+        let may_have_gone_again = self.case.sheet.flag(Fact::RecordCertain) == Some(false);
         let rival = |candidate: &Candidate<'_>| {
             let leads = leader.is_some_and(|leader| leader.cause == candidate.cause);
             let reasons =
                 |rules: &[&Rule<Fact, Conclusion>]| rules.iter().map(|rule| self.because(rule)).collect::<Vec<_>>();
             let supports: Vec<_> = candidate.supports.iter().map(|(rule, _)| *rule).take(1).collect();
             let (status, mut because) = match candidate.support() {
+                // The exclusions reach only up to the record, and the key may have come and gone again since.
+                _ if candidate.is_ruled_out() && may_have_gone_again && Cause::LOSSES.contains(&candidate.cause) => {
+                    (Status::Possible, vec!["only if the record is not of this key's last disappearance here".into()])
+                }
                 _ if candidate.is_ruled_out() => (Status::RuledOut, reasons(&candidate.exclusions)),
                 _ if is_settled && !leads => (Status::RuledOut, vec!["the record names another cause".into()]),
                 Some(support) if leads || support.confidence >= Confidence::Likely => {

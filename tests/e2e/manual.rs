@@ -27,10 +27,13 @@ fn the_readme_shows_what_the_demo_prints_and_lists_every_page() {
 #[test]
 fn every_link_between_pages_leads_to_a_file() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = fs::read_dir(root.join("docs")).unwrap().map(|page| page.unwrap().path()).chain([root.join("README.md")]);
+    let pages =
+        fs::read_dir(root.join("docs")).unwrap().map(|page| page.unwrap().path()).chain([root.join("README.md")]);
     for page in pages.filter(|page| page.extension().is_some_and(|ending| ending == "md")) {
         let text = fs::read_to_string(&page).unwrap();
-        for target in text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()).filter(|to| !to.contains("://")) {
+        for target in
+            text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()).filter(|to| !to.contains("://"))
+        {
             assert!(page.with_file_name(target).exists(), "{} links to {target}", page.display());
         }
     }
@@ -45,7 +48,14 @@ fn the_on_call_guides_commands_run() {
     lines.sort_by_key(|line| !line.starts_with("snapshot"));
     assert!(lines.len() > 5);
     for line in lines {
-        keycase.line(&line.replace("redis://10.0.0.5", &server.url()).replace("/var/lib/redis", &dir).replace("/var/log/redis", &dir)).ok();
+        keycase
+            .line(
+                &line
+                    .replace("redis://10.0.0.5", &server.url())
+                    .replace("/var/lib/redis", &dir)
+                    .replace("/var/log/redis", &dir),
+            )
+            .ok();
     }
 }
 
