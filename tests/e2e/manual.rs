@@ -64,5 +64,6 @@ fn the_playbook_guides_rule_passes_its_examples() {
     let (page, keycase) = (include_str!("../../docs/playbooks.md"), Keycase::new());
     fs::create_dir(keycase.path("our-rules")).unwrap();
     fs::write(keycase.path("our-rules/janitor.yaml"), fenced(page, "yaml")).unwrap();
-    assert_eq!(commands(page).map(|line| keycase.line(line).ok()).count(), 4);
+    let outputs: Vec<_> = commands(page).map(|line| keycase.line(line).ok()).collect();
+    assert!(outputs.last().unwrap().contains("pass their examples"));
 }
