@@ -5,7 +5,7 @@ use super::counter::{Counter, Interval, Rise};
 use super::life::Life;
 use super::node::Node;
 use super::scene::Scene;
-use crate::evidence::{Event, Key, Moment, Reading, Sees, Span};
+use crate::evidence::{Event, Key, Moment, Reading, Role, Sees, Span};
 
 const MOST_OUTAGE_MS: i64 = 10_000;
 
@@ -127,12 +127,19 @@ impl<'a, 'e> Stretch<'a, 'e> {
     }
 
     pub fn rise_over(&self, counter: Counter, interval: Interval) -> Option<Rise> {
-        let rises: Vec<_> = self.primaries().map(|node| node.rise(counter, interval)).collect();
+        // Nodes are read at once, so one that is a replica by now may have been read a moment before the owner.
+        let until_read = |node: &Node<'_>| match node.live().and_then(|live| live.readings.last()) {
+            Some(last) if last.role() == Some(Role::Replica) => {
+                Interval { outer: Span::new(interval.outer.from, interval.outer.to.min(last.at)), ..interval }
+            }
+            _ => interval,
+        };
+        let rises: Vec<_> = self.primaries().map(|node| node.rise(counter, until_read(node))).collect();
         // A replica counts its primary's commands again, but only its own expiries and evictions.
         let is_own_doing = counter == Counter::EVICTED || counter == Counter::EXPIRED;
         let asked = &self.scene.nodes[self.asked];
         let on_replica = asked
-            .rise(counter, interval)
+            .rise(counter, until_read(asked))
             .filter(|_| is_own_doing && !self.primaries().any(|node| std::ptr::eq(node, asked)));
         let sum = rises.iter().flatten().copied().chain(on_replica).reduce(Rise::plus)?;
         Some(Rise { complete: sum.complete && !self.has_unseen_primary && rises.iter().all(Option::is_some), ..sum })

@@ -169,7 +169,7 @@ fn names_stay_text_in_every_format_and_redaction_hides_them() {
     fs::write(keycase.path("appendonly.aof"), aof_of(["SET token:hunter2 v", "RENAME token:hunter2 <img>"])).unwrap();
     let shown =
         |options: &str| keycase.line(&format!("timeline token:hunter2 --offline -e appendonly.aof {options}")).ok();
-    assert!(shown("--format markdown").contains("renamed to &#60;img&#62;"));
+    assert!(shown("--format markdown").contains("renamed to &#60;`img`&#62;"));
     assert!(shown("--format html").contains("renamed to &lt;img&gt;"));
     let redacted = shown("--redact");
     assert!(
