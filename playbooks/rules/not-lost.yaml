@@ -104,7 +104,12 @@ rules:
 
   - id: elsewhere-copy
     about: Nothing shows that it was ever here, and it is there. A namesake does not excuse a key that was seen here.
-    when: [copy_may_be_it, copy.convincing, unless moves.seen > 0, unless swaps.seen > 0]
+    when:
+      - copy_may_be_it
+      - copy.convincing
+      - unless: {any: [moves.seen > 0, swaps.seen > 0]}
+      # If the user is right that it was here, one of these took it, and the copy is a namesake.
+      - unless: {any: [certainly_flushed, certainly_restarted_empty, deadline.passed, eviction.chance >= 0.5, not promotion.kept_key]}
     then: {supports: elsewhere, confidence: likely, basis: look, rank: 90}
     because: it is not here, but it is {copy.place}
     examples:

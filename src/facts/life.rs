@@ -4,6 +4,7 @@ use super::Inquiry;
 use super::counter::{Counter, Interval};
 use super::observation::{Observation, Observed, last};
 use super::scene::Scene;
+use super::stretch::slack_ms;
 use crate::evidence::{Change, Finding, Happening, Key, Moment, Removal, Role, Span, Ttl};
 
 /// A sighting, the first miss after it, and the record of the removal.
@@ -197,6 +198,12 @@ impl<'e> Life<'e> {
                 scene.nodes[self.owner].rise(Counter::Flushes, Interval::between(seen.when, Span::at(window.to)));
             !seen.piece.current && flushes.is_some_and(|rise| rise.at_least > 0)
         });
+        // A sighting well into the window may be of the refill, unless something that takes keys came after it.
+        let restarted_since =
+            |seen: &Observation<'_>| scene.nodes[self.owner].runs.iter().any(|run| run.start.from >= seen.when.to);
+        let is_early = |seen: &Observation<'_>| seen.when.from <= window.from.plus_ms(slack_ms(window));
+        let is_live = self.latest.is_some_and(|seen| seen.is_live_look());
+        let first = first.filter(|seen| !is_live || is_early(seen) || flushed_since || restarted_since(seen));
         let recorded = record
             .filter(|_| !flushed_since)
             .map(|record| (self.sighting_before(scene, &record), Some(record), Some(record)));

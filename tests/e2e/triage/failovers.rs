@@ -22,6 +22,19 @@ fn a_restart_without_persistence_is_likely_on_the_users_word_alone() {
 }
 
 #[test]
+fn a_look_at_the_refill_does_not_hide_the_restart_before_it() {
+    let (mut server, keycase) = (busy(&newest_build(), &[]), Keycase::new());
+    let question = format!("{KEY} -u {} --seen {}", server.url(), now());
+    server.run(&format!("SET {KEY} v"));
+    outwait_uptime_rounding();
+    server.restart();
+    server.run(&format!("SET {KEY} v"));
+    for _ in 0..2 {
+        assert_verdict(&keycase.case(&question), ["failover_restore", "restart_without_data", "likely"]);
+    }
+}
+
+#[test]
 fn a_crash_that_loads_an_older_snapshot_is_named() {
     on_every_build(|build| {
         let mut server = busy(build, &[]);
