@@ -20,6 +20,15 @@ conditions:
     - expiries.seen > 0
     - unless deadline.current
     - unless expiries.none_recorded
+  # Valkey publishes EXPIRE with a past time as `expired`; a real change of TTL would have been recorded first.
+  expired_by_command:
+    - record.kind == expired
+    - server.calls_past_deadline_expiry
+    - deadline.current
+    - unless deadline.users_word
+    - any: [not deadline.exists, [not deadline.passed, deadline.life_left > 2s]]
+    - ttl_commands.seen > 0
+    - not known clock.jump
   not_expired_first: unless deadline.order != after
 
   eviction_remote:

@@ -61,7 +61,7 @@ rules:
 
   - id: delete-past-deadline
     about: A deadline that has already passed removes a key at once.
-    when: [lost, record.kind == past_deadline]
+    when: [lost, any: [record.kind == past_deadline, expired_by_command]]
     then: {supports: delete, confidence: proven, basis: record, rank: 100, mechanism: past_deadline}
     because: "a client gave it a deadline in the past {record.when} ({record.source})"
     examples:

@@ -14,7 +14,7 @@ rules:
 
   - id: ttl-recorded
     about: The primary publishes `expired` only for a key whose deadline has passed.
-    when: [lost, record.kind == expired]
+    when: [lost, record.kind == expired, unless expired_by_command]
     then: {supports: ttl, confidence: proven, basis: record, rank: 100}
     because: "the server reported its expiry {record.when} ({record.source})"
     examples:

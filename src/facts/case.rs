@@ -124,12 +124,14 @@ fn fill_common(sheet: &mut Sheet, stretch: &mut Stretch<'_, '_>) {
 
 fn fill_key(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, key: &Key, life: &Life<'_>) {
     let window = stretch.inquiry.question.window;
-    let in_window = |when: Span| when.from <= window.to.plus_ms(slack_ms(window));
     sheet.set(Fact::Key, key.to_string());
     sheet.set(Fact::KeyWord, argument(key));
     sheet.set(Fact::MatchWord, kin(key).map(|glob| shell_word(&glob)));
     sheet.set(Fact::Present, life.present);
-    sheet.set(Fact::LookedLive, life.latest.is_some_and(|seen| seen.is_live_look() && in_window(seen.when)));
+    sheet.set(
+        Fact::LookedLive,
+        life.latest.is_some_and(|seen| seen.is_live_look() && seen.when.from <= window.to.plus_ms(250)),
+    );
     // Where nothing looked, asking is the user's word that it is missing.
     let is_unseen = life.present.is_none() && stretch.scene.nodes[0].live().is_none();
     sheet.set(Fact::Gone, life.missed.is_some() || is_unseen);

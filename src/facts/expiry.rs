@@ -1,5 +1,6 @@
 //! Facts about the key's deadline and the server's expiries.
 
+use super::behaviour::Behaviour;
 use super::counter::Counter;
 use super::life::Life;
 use super::stretch::Stretch;
@@ -15,6 +16,8 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     }
     sheet.set(Fact::FieldExpiriesSeen, stretch.rise(Counter::FieldExpiries).map(|rise| rise.seen));
     sheet.set(Fact::TtlCommandsSeen, stretch.rise(Counter::TtlCommands).map(|rise| rise.seen));
+    let behaviour = stretch.owner().version().map(Behaviour::of);
+    sheet.set(Fact::PastDeadlineExpires, behaviour.map(|behaviour| behaviour.past_deadline_counts_as_expiry));
     let readings = stretch.owner().readings_around(stretch.span());
     let stamped: Vec<_> = readings.iter().filter(|reading| reading.clock_ahead_ms.is_some()).collect();
     let jumps = stamped.windows(2).filter_map(|pair| diff::clock_jump_ms(pair[0], pair[1]));

@@ -74,6 +74,7 @@ crate::catalogue! {
         DeadlineCurrent "deadline.current" Flag, "Any later change of the TTL would have been recorded.", ALWAYS;
         DeadlineOrder "deadline.order" Choice(&["before", "unclear", "after"]), "The deadline against the restart, failover or flush.", NO_DEADLINE;
         FieldTtls "deadline.on_fields" Flag, "It is a hash whose fields may have had TTLs.", ALWAYS;
+        PastDeadlineExpires "server.calls_past_deadline_expiry" Flag, "It publishes EXPIRE with a past time as an expiry.", "its version is not known";
         ClockJump "clock.jump" Duration, "How far the server's clock moved ahead of the observer's in the stretch.", "it did not jump";
         ExpiriesSeen "expiries.seen" Count, "Expiries counted between the readings around the stretch.", NO_COUNTERS;
         ExpiriesAtLeast "expiries.at_least" Count, "Expiries certainly in the stretch.", NO_COUNTERS;

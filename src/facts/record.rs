@@ -17,22 +17,7 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
     };
     let window = stretch.inquiry.question.window;
     let is_back = life.present == Some(true);
-    // The key may have been written and lost again where no source was looking.
-    let missed_again = life
-        .observations
-        .iter()
-        .filter(|seen| seen.shows_it_missing() && record.precedes(seen))
-        .map(|seen| seen.when.to)
-        .max();
-    let since =
-        missed_again.map(|end| Span::new(record.when.to.min(end), end.min(window.to).max(record.when.to.min(end))));
-    let is_last = is_back
-        || since.is_none_or(|since| {
-            record.piece.current
-                || stretch.kept_listening(since)
-                // An expiry caught in memory by an earlier run is the answer to the question that run asked.
-                || (record.change().is_none() && record.when.to >= window.from)
-        });
+    let is_last = is_last(stretch, life, &record);
     let is_dated = record.when.from.bounded().is_some() && record.when.ms() < 2000;
     let node = &stretch.scene.nodes[record.node];
     let cut_off = record.node != life.asked
@@ -68,6 +53,39 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
             unattributed(sheet, stretch, record, unlink, in_transaction, alike)
         }
         _ => {}
+    }
+}
+
+/// Whether the key cannot have been written and lost again since the record, where no source was looking.
+fn is_last(stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Observation<'_>) -> bool {
+    let window = stretch.inquiry.question.window;
+    let until = |end: Moment| Span::new(record.when.to.min(end), end);
+    let later = life.observations.iter().filter(|seen| record.precedes(seen));
+    let restarted_after = |when: Span| stretch.owner().runs.iter().any(|run| run.start.from >= when.to);
+    let changed_after = |when| stretch.changed_primary_after(when) || restarted_after(when);
+    let was_caught = record.change().is_none() && record.when.to >= window.from;
+    // A restart, failover or flush loses a key without a record, so only a record of writes can speak for it.
+    let flushed =
+        stretch.rise_over(Counter::Flushes, Interval::exactly(until(window.to))).is_some_and(|rise| rise.at_least > 0);
+    match later.clone().find(|seen| seen.shows_it_exists() && !seen.is_live_look() && seen.node == record.node) {
+        // An expiry caught in memory is the answer to the question that was asked then.
+        _ if was_caught => true,
+        Some(refill)
+            if changed_after(refill.when) && !(refill.piece.current && !stretch.changed_primary_after(refill.when)) =>
+        {
+            false
+        }
+        // The new primary's own files say nothing of what was written to the old one.
+        _ if stretch.changed_primary_after(record.when) => stretch.kept_listening(until(window.to), |sees| sees.writes),
+        _ if life.present == Some(true) || record.piece.current => true,
+        _ => later.filter(|seen| seen.shows_it_missing()).map(|seen| seen.when.to.min(window.to)).max().is_none_or(
+            |end| {
+                stretch.kept_listening(
+                    until(end),
+                    if flushed || restarted_after(record.when) { |sees| sees.writes } else { |_| true },
+                )
+            },
+        ),
     }
 }
 

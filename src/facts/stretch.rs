@@ -3,9 +3,9 @@
 use super::Inquiry;
 use super::counter::{Counter, Interval, Rise};
 use super::life::Life;
-use super::node::Node;
+use super::node::{Node, Piece};
 use super::scene::Scene;
-use crate::evidence::{Event, Key, Moment, Reading, Role, Sees, Span};
+use crate::evidence::{Event, Happening, Key, Moment, OriginKind, Reading, Role, Sees, Span};
 
 const MOST_OUTAGE_MS: i64 = 10_000;
 
@@ -93,7 +93,7 @@ impl<'a, 'e> Stretch<'a, 'e> {
         self.nodes().filter(move |node| std::ptr::eq(*node, owner) || (node.may_have_led(span) && was_around(node)))
     }
 
-    pub fn events(&self) -> impl Iterator<Item = &'a (super::node::Piece<'e>, &'e Event)> + Clone + use<'a, 'e> {
+    pub fn events(&self) -> impl Iterator<Item = &'a (Piece<'e>, &'e Event)> + Clone + use<'a, 'e> {
         let span = self.span();
         self.primaries().flat_map(|node| &node.events).filter(move |(_, event)| event.when.overlaps(span))
     }
@@ -169,8 +169,23 @@ impl<'a, 'e> Stretch<'a, 'e> {
         !spots.contains(&span) && spots.into_iter().all(|spot| is_quiet(spot) || self.is_recorders_lag(spot, span))
     }
 
+    /// Whether another node than the owner may have taken writes after something happened.
+    pub fn changed_primary_after(&self, when: Span) -> bool {
+        let (owner, since) = (self.owner(), Span::new(when.to, Moment::LATEST));
+        let was_promoted = owner
+            .events
+            .iter()
+            .any(|(_, event)| matches!(event.what, Happening::Promoted { .. }) && event.when.to >= when.from);
+        let was_replica = owner.readings_around(since).iter().any(|reading| reading.role() == Some(Role::Replica));
+        let led_since = |node: &Node<'_>| {
+            node.readings.iter().any(|reading| reading.role() == Some(Role::Primary) && reading.at >= when.from)
+        };
+        (was_promoted || was_replica) && owner.role_at(Moment::LATEST) == Some(Role::Primary)
+            || self.nodes().any(|node| node.shard == owner.shard && !std::ptr::eq(node, owner) && led_since(node))
+    }
+
     /// Whether the key cannot have been written and lost again in the span without some source noticing.
-    pub fn kept_listening(&self, span: Span) -> bool {
+    pub fn kept_listening(&self, span: Span, sees: fn(Sees) -> bool) -> bool {
         let Some((key, _)) = self.subject else { return false };
         let is_quiet = |node: &Node<'_>, spot: Span| match node.rise(Counter::Writes, Interval::exactly(spot)) {
             // Across a restart the counters have a hole too, but a short one in which nothing was served.
@@ -179,18 +194,26 @@ impl<'a, 'e> Stretch<'a, 'e> {
         };
         let has_died = |node: &Node<'_>, spot: Span| {
             let silent_since = node.readings.last().is_some_and(|last| last.at <= spot.from.plus_ms(1000));
-            silent_since && !std::ptr::eq(node, self.owner()) && self.owner().blind_spots(key, spot, |_| true) != [spot]
+            // The recorder was at work on the successor when it lost this node, so it was the node that went.
+            let at_work = |piece: &Piece<'_>| {
+                piece.kind() == OriginKind::Recording
+                    && piece
+                        .trace
+                        .coverage
+                        .iter()
+                        .any(|coverage| coverage.span.encloses(Span::new(spot.from, spot.from.plus_ms(100))))
+            };
+            silent_since && !std::ptr::eq(node, self.owner()) && self.owner().pieces.iter().any(at_work)
         };
-        self.primaries().all(|node| {
-            let mut spots = node.blind_spots(key, span, |_| true).into_iter();
+        self.nodes().filter(|node| node.may_have_led(span)).all(|node| {
+            let mut spots = node.blind_spots(key, span, sees).into_iter();
             spots.all(|spot| is_quiet(node, spot) || has_died(node, spot) || self.is_recorders_lag(spot, span))
         })
     }
 
     /// A running recorder is always a moment behind the live look.
     fn is_recorders_lag(&self, spot: Span, span: Span) -> bool {
-        let recordings =
-            self.owner().pieces.iter().filter(|piece| piece.kind() == crate::evidence::OriginKind::Recording);
+        let recordings = self.owner().pieces.iter().filter(|piece| piece.kind() == OriginKind::Recording);
         let gaps =
             recordings.flat_map(|piece| piece.trace.readings.windows(2).map(|pair| pair[1].at.ms_since(pair[0].at)));
         let interval_ms = gaps.filter(|&ms| ms > 50).min().unwrap_or(0).min(1000);

@@ -208,3 +208,21 @@ fn a_cluster_failover_loses_an_unreplicated_write() {
     });
     assert_verdict(&case, ["failover_restore", "unreplicated_write", "likely"]);
 }
+
+#[test]
+fn an_earlier_delete_in_the_new_primarys_aof_is_no_proof_after_a_failover() {
+    let mut primary = busy(&newest_build(), &[]);
+    let replica = replica_of(&primary, &["appendonly yes"]);
+    wait_until("the AOF to begin", || {
+        replica.info().number("aof_rewrite_in_progress") == Some(0) && replica.number("aof_rewrite_scheduled") == 0
+    });
+    primary.run_all([format!("SET {KEY} v"), format!("del {KEY}")]);
+    catch_up(&replica, &primary);
+    cut_link(&replica);
+    primary.run(&format!("SET {KEY} v"));
+    primary.kill();
+    replica.run("REPLICAOF NO ONE");
+    let case = Keycase::new().case(&format!("{KEY} -u {} -e {}", replica.url(), replica.dir().display()));
+    assert_ne!(case["confidence"], "proven", "{case:#}");
+    assert_ne!(status(&case, "failover_restore"), "ruled_out", "{case:#}");
+}

@@ -20,10 +20,11 @@ fn expectations_decide_the_exit_status() {
 #[test]
 fn todays_probe_does_not_describe_a_past_window() {
     let (server, keycase) = (busy(&newest_build(), &["slowlog-log-slower-than -1"]), Keycase::new());
+    let since = now();
     server.run(&format!("SET {KEY} v"));
     keycase.line(&format!("snapshot {KEY} -u {} -o before.json", server.url())).ok();
     churn(&server);
-    let question = format!("{KEY} -u {} -e before.json --no-state --until {}", server.url(), now());
+    let question = format!("{KEY} -u {} -e before.json --no-state --since {since} --until {}", server.url(), now());
     outwait_uptime_rounding();
     assert_ne!(keycase.case(&question)["confidence"], "proven");
     server.run(&format!("DEL {KEY}"));
