@@ -62,7 +62,7 @@ fn is_last(stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Observation<'_>)
     let until = |end: Moment| Span::new(record.when.to.min(end), end);
     let later = life.observations.iter().filter(|seen| record.precedes(seen));
     let restarted_after = |when: Span| stretch.owner().runs.iter().any(|run| run.start.from >= when.to);
-    let changed_after = |when| stretch.changed_primary_after(when) || restarted_after(when);
+
     let was_caught = record.change().is_none() && record.when.to >= window.from;
     // A restart, failover or flush loses a key without a record, so only a record of writes can speak for it.
     let flushed =
@@ -71,12 +71,17 @@ fn is_last(stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Observation<'_>)
         // An expiry caught in memory is the answer to the question that was asked then.
         _ if was_caught => true,
         Some(refill)
-            if changed_after(refill.when) && !(refill.piece.current && !stretch.changed_primary_after(refill.when)) =>
+            if stretch.changed_primary_after(refill.when)
+                || (restarted_after(refill.when) && !refill.piece.current) =>
         {
             false
         }
         // The new primary's own files say nothing of what was written to the old one.
-        _ if stretch.changed_primary_after(record.when) => stretch.kept_listening(until(window.to), |sees| sees.writes),
+        _ if stretch.has_unseen_primary => false,
+        _ if stretch.changed_primary_after(record.when) => {
+            let knows_both = stretch.nodes().filter(|node| node.may_have_led(until(window.to))).count() > 1;
+            knows_both && stretch.kept_listening(until(window.to), |sees| sees.writes)
+        }
         _ if life.present == Some(true) || record.piece.current => true,
         _ => later.filter(|seen| seen.shows_it_missing()).map(|seen| seen.when.to.min(window.to)).max().is_none_or(
             |end| {

@@ -105,6 +105,7 @@ fn pastes_delete_logs_and_exported_metrics_replay() {
 fn prometheus_history_replays_without_prometheus() {
     let (keycase, server) = (Keycase::new(), evicting(&newest_build(), &[]));
     let scraper = crate::textual::scraper::Scraper::of(&[&server]);
+    crate::triage::incident::outwait_uptime_rounding();
     server.run("SET cart:9 v");
     let seen = chrono::Utc::now().timestamp_millis();
     scraper.catch_up(&server);
