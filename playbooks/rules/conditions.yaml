@@ -29,6 +29,12 @@ conditions:
     - any: [not deadline.exists, [not deadline.passed, deadline.life_left > 2s]]
     - ttl_commands.seen > 0
     - not known clock.jump
+  # An unseen write may have cut its TTL, and a flush or an eviction cleared it before any expiry was counted.
+  may_have_lingered:
+    - unless deadline.current
+    - any:
+        - [flushes.seen > 0, unless writes.at_most <= flushes.seen]
+        - [evictions.seen > 0, ttl_commands.seen > 0]
   not_expired_first: unless deadline.order != after
 
   eviction_remote:

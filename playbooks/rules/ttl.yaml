@@ -152,7 +152,7 @@ rules:
     about: >-
       expired_keys stood still. A key whose known deadline passed may still have lingered until something else
       removed it, and hash fields are counted apart.
-    when: [expiries.at_most == 0, unless deadline.passed, unless deadline.on_fields]
+    when: [expiries.at_most == 0, unless deadline.passed, unless deadline.on_fields, unless may_have_lingered]
     then: {rules_out: ttl}
     because: no key expired {expiries.when}
     examples:
@@ -162,7 +162,7 @@ rules:
 
   - id: ttl-none-recorded
     about: A source that records expiries covered the whole stretch.
-    when: [expiries.none_recorded, unless deadline.passed, unless deadline.on_fields]
+    when: [expiries.none_recorded, unless deadline.passed, unless deadline.on_fields, unless may_have_lingered]
     then: {rules_out: ttl}
     because: its expiry would have been recorded, and was not
     examples:

@@ -8,8 +8,9 @@ mod recorder;
 mod timing;
 mod triage;
 
+// A child inherits this process's peak memory, so those that report it come before `triage`, which raises it.
 const BENCHMARKS: &[(&str, fn())] =
-    &[("triage", triage::run), ("persistence", persistence::run), ("recorder", recorder::run)];
+    &[("persistence", persistence::run), ("recorder", recorder::run), ("triage", triage::run)];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

@@ -212,6 +212,19 @@ fn a_slow_delete_names_its_client() {
 }
 
 #[test]
+fn a_flush_that_clears_an_expired_key_away_does_not_rule_expiry_out() {
+    let server = with_lingering_keys(&newest_build(), &[]);
+    server.run(&format!("SET {KEY} v"));
+    let case = after_snapshot(&server.url(), || {
+        server.run(&format!("PEXPIRE {KEY} 1"));
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        server.run("FLUSHDB");
+    });
+    assert_verdict(&case, ["delete", "flush", "likely"]);
+    assert_eq!(status(&case, "ttl"), "possible");
+}
+
+#[test]
 fn a_flush_of_another_database_is_not_the_cause() {
     let server = busy(&newest_build(), &["slowlog-log-slower-than -1"]);
     server.run_all(["SELECT 2", "SET a 1", "SELECT 0", &format!("SET {KEY} v")].map(String::from));
