@@ -231,7 +231,7 @@ fn a_flush_of_another_database_is_not_the_cause() {
     let case = after_snapshot(&server.url(), || {
         server.run_all(["SELECT 2", "FLUSHDB", "SELECT 0", &format!("DEL {KEY}")].map(String::from))
     });
-    assert_verdict(&case, ["delete", "command", "proven"]);
+    assert_verdict(&case, ["delete", "command", "likely"]);
 }
 
 #[test]
