@@ -1,11 +1,12 @@
 //! Live triage beside the manual runbook, and at scale.
 
 use std::fs;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use crate::support::{Keycase, Relay, Server, cluster, newest_build};
-use crate::timing::side_by_side;
+use crate::table::{header, row};
+use crate::timing::{shell, side_by_side};
 
 const ROUND_TRIP: Duration = Duration::from_millis(20);
 const SECTIONS: [&str; 5] = ["server", "stats", "memory", "replication", "keyspace"];
@@ -13,22 +14,15 @@ const SETTINGS: [&str; 7] =
     ["maxmemory", "maxmemory-policy", "maxmemory-samples", "hz", "save", "appendonly", "notify-keyspace-events"];
 
 pub fn run() {
-    println!("| Case | keycase | Peer | Ratio |\n|---|---|---|---|");
+    header();
     beside_the_runbook();
     many_keys();
     clusters();
 }
 
-fn row(case: &str, ours: Duration, peer: Option<(&str, Duration)>) {
-    let peer = peer.map_or("| |".into(), |(name, time)| {
-        format!("| {name}, {} ms | {:.2}", time.as_millis(), ours.div_duration_f64(time))
-    });
-    println!("| {case} | {} ms {peer} |", ours.as_millis());
-}
-
 fn keycase_with(keycase: &Keycase, line: &str) -> Command {
     let mut command = keycase.command();
-    command.args(line.split(' ')).stderr(Stdio::null());
+    command.args(line.split(' '));
     command
 }
 
@@ -40,18 +34,15 @@ fn beside_the_runbook() {
     let runbook =
         format!("TTL cache:product:gone\n{}{}LATENCY LATEST\nSLOWLOG GET\n", sections.concat(), settings.concat());
     fs::write(keycase.path("runbook"), runbook).unwrap();
-    let manual = || {
-        let mut command = Command::new(server.build.program("redis-cli"));
-        command.args(["-p", &relay.port.to_string()]).stdin(fs::File::open(keycase.path("runbook")).unwrap());
-        command
-    };
+    let (client, runbook) = (server.build.program("redis-cli"), keycase.path("runbook"));
+    let manual = || shell(&format!("exec {client:?} -p {} < {runbook:?}", relay.port));
     for keys in [1000, 5_000_000] {
         server.run(&format!("EVAL \"for i = 1, {keys} do redis.call('set', 'cache:product:' .. i, 'value') end\" 0"));
         let why = || keycase_with(&keycase, &format!("why cache:product:gone -p {}", relay.port));
         let snapshot = || keycase_with(&keycase, &format!("snapshot cache:product:1 -o a.json -p {}", relay.port));
         let [why, snapshot, manual] = side_by_side(21, [&why, &snapshot, &manual]);
-        row(&format!("`why`, {keys} keys, 20 ms away"), why.wall, Some(("the runbook", manual.wall)));
-        row(&format!("`snapshot`, {keys} keys, 20 ms away"), snapshot.wall, Some(("the runbook", manual.wall)));
+        row(&format!("`why`, {keys} keys, 20 ms away"), why, Some(("the runbook", manual)));
+        row(&format!("`snapshot`, {keys} keys, 20 ms away"), snapshot, Some(("the runbook", manual)));
     }
 }
 
@@ -65,7 +56,7 @@ fn many_keys() {
         server.run_all((0..keys).step_by(2).map(|index| format!("DEL session:{index}")));
         let why = || keycase_with(&keycase, &format!("why --keys-from keys -u {} -e before.json", server.url()));
         let [why] = side_by_side(3, [&why]);
-        row(&format!("`why` of {keys} keys with a snapshot, loopback"), why.wall, None);
+        row(&format!("`why` of {keys} keys with a snapshot, loopback"), why, None);
     }
 }
 
@@ -81,8 +72,8 @@ fn clusters() {
         (format!("why gone -t 1 -p {}{}", relays[0].port, maps.collect::<String>()), nodes)
     });
     let [three, thirty] = side_by_side(9, [&|| keycase_with(&keycase, &small.0), &|| keycase_with(&keycase, &large.0)]);
-    row("`why` on 30 cluster nodes, 20 ms away", thirty.wall, Some(("3 nodes", three.wall)));
+    row("`why` on 30 cluster nodes, 20 ms away", thirty, Some(("3 nodes", three)));
     large.1[25..].iter().for_each(|node| node.signal("STOP"));
     let [hung] = side_by_side(1, [&|| keycase_with(&keycase, &large.0)]);
-    row("The same with 5 nodes hung and `-t 1`", hung.wall, None);
+    row("The same with 5 nodes hung and `-t 1`", hung, None);
 }
