@@ -182,7 +182,8 @@ fn removal(how: &Removal) -> (&'static str, String) {
         Removal::Flushed => ("flushed", "removed by a flush".into()),
         Removal::Swapped => ("swapped", "swapped into another database".into()),
         Removal::Migrated => ("migrated", "migrated to another node".into()),
-        Removal::Unattributed { unlink, .. } => {
+        other => {
+            let unlink = if let Removal::Unattributed { unlink, .. } = other { *unlink } else { None };
             let record = unlink.map_or("", |unlink| if unlink { " (UNLINK)" } else { " (DEL)" });
             ("unattributed", format!("removed{record} by expiry, eviction or a client"))
         }
