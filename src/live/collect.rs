@@ -8,13 +8,13 @@ use anyhow::Result;
 use super::link::{Address, Dialer, LinkError};
 use super::members::Place;
 use super::probe::Prober;
-use super::scan::{Scan, ScanBudget};
+use super::scan::ScanBudget;
 use super::search::{MOST_KEYS_WITH_VARIANTS, Searcher};
 use super::session::Session;
 use super::target::Target;
 use super::topology::{Member, explore};
 use super::{gaps, in_parallel, slowlog};
-use crate::evidence::{Census, Finding, Held, Key, Look, OriginKind, Role, Source, Span, Trace};
+use crate::evidence::{Finding, Key, Look, OriginKind, Role, Source, Span, Trace};
 
 /// Further connections that show whether one address leads to several servers.
 const EXTRA_CONNECTIONS: usize = 3;
@@ -86,10 +86,10 @@ impl<'a> Visit<'a> {
     fn follow_redirections(&mut self, examiner: Examiner<'_>) {
         let mut sent: BTreeMap<Address, BTreeSet<Key>> = BTreeMap::new();
         for look in self.nodes.iter().flat_map(|(_, trace)| &trace.looks) {
-            if let Finding::Redirected(address) = &look.finding {
-                Address::parse(address)
-                    .into_iter()
-                    .for_each(|to| _ = sent.entry(to).or_default().insert(look.key.clone()));
+            if let Finding::Redirected(address) = &look.finding
+                && let Some(to) = Address::parse(address)
+            {
+                sent.entry(to).or_default().insert(look.key.clone());
             }
         }
         // The node that we came in by is listed under the user's address for it, not the one it announces.
@@ -121,7 +121,7 @@ impl<'a> Visit<'a> {
         let mut known: HashSet<_> = runs.collect();
         let is_primary = |member: &Member| member.session.is_ok() && member.role() != Some(Role::Replica);
         let no_primary = !self.nodes.iter().any(|(member, _)| is_primary(member));
-        let (dialer, target) = (self.dialer, self.target);
+        let (dialer, target, plan) = (self.dialer, self.target, self.plan);
 
         let further = std::thread::scope(|scope| {
             let open = |address: &Address| Session::open(dialer, address, target.credentials.as_ref(), target.db).ok();
@@ -129,7 +129,13 @@ impl<'a> Visit<'a> {
             let searched =
                 self.nodes.iter_mut().filter(|(member, _)| is_primary(member) || (no_primary && member.place.asked));
             in_parallel(searched, |(member, trace)| {
-                attempt(member, trace, |session, place, trace| examiner.search(session, place, trace, &missing));
+                attempt(member, trace, |session, place, trace| {
+                    Searcher { dialer, session, place, db: target.db, budget: plan.scan }.run(
+                        &missing,
+                        plan.pattern,
+                        trace,
+                    )
+                });
             });
             further.join().unwrap_or_default()
         });
@@ -223,29 +229,6 @@ impl Examiner<'_> {
             trace.events.extend(slowlog::events(&inspection.slow_log, self.plan.keys));
             trace.events.extend(inspection.latency);
             trace.events.sort_by_key(|event| event.when.from);
-        }
-        Ok(())
-    }
-
-    fn search(
-        self,
-        session: &mut Session,
-        place: &Place,
-        trace: &mut Trace,
-        missing: &[&Key],
-    ) -> Result<(), LinkError> {
-        let (dialer, db, budget) = (self.dialer, self.db, self.plan.scan);
-        let (search, planted) = Searcher { dialer, session, place, db, budget }.run(missing)?;
-        let when = search.when;
-        let look = |key| Look { key, db, when, finding: Finding::Present(Held::default()), place: None };
-        trace.looks.extend(planted.into_iter().map(look));
-        trace.search = Some(search).filter(|_| !missing.is_empty());
-        if let Some(pattern) = self.plan.pattern {
-            let mut matched = 0;
-            let scanned =
-                Scan { patterns: std::slice::from_ref(&pattern.0), db, budget }
-                    .run(dialer, session, |_, _| matched += 1)?;
-            trace.census = Some(Census { pattern: pattern.clone(), db, when, matched, scanned });
         }
         Ok(())
     }

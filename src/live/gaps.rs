@@ -23,7 +23,9 @@ pub(super) fn of(nodes: &[(Member, Trace)]) -> Vec<String> {
             ));
             continue;
         }
-        session.blocked.iter().for_each(|(verb, how)| _ = blocked.entry(how).or_default().insert(verb));
+        for (verb, how) in &session.blocked {
+            blocked.entry(how).or_default().insert(verb);
+        }
         let has_settings = trace.readings.iter().any(|reading| reading.settings.contains_key("maxmemory-policy"));
         if session.allows(Verb::ConfigGet) && !has_settings {
             shortfalls.insert(format!("CONFIG GET leaves out some settings.{CONFIG_HINT}"));

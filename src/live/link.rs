@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::request::Request;
-use crate::evidence::Moment;
+use crate::evidence::{Moment, Reading};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Address {
@@ -68,6 +68,13 @@ impl Reply {
 
     pub fn text(&self) -> Option<std::borrow::Cow<'_, str>> {
         self.bytes().map(String::from_utf8_lossy)
+    }
+
+    /// The fields of an INFO reply; none for any other.
+    pub fn reading(&self) -> Reading {
+        let mut reading = Reading::default();
+        reading.absorb_info(&self.text().unwrap_or_default());
+        reading
     }
 
     /// Empty for anything but a list.
@@ -132,6 +139,17 @@ impl LinkError {
 pub trait Link: Send {
     /// Sends the requests as one pipeline, and returns a reply for each.
     fn exchange(&mut self, requests: &[Request]) -> Result<Vec<Reply>, LinkError>;
+
+    /// Also one round trip, with a pause after each `burst` of requests: a server runs all that it has read from one
+    /// client before it serves another.
+    fn exchange_paced(
+        &mut self,
+        requests: &[Request],
+        _burst: usize,
+        _pause: Duration,
+    ) -> Result<Vec<Reply>, LinkError> {
+        self.exchange(requests)
+    }
 
     /// The IP address at the far end, if there is one.
     fn peer(&self) -> Option<IpAddr>;

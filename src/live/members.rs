@@ -13,6 +13,8 @@ use crate::phrase::shell_word;
 /// More than any real topology; a server that announces without end stops here.
 pub(super) const MOST_NODES: usize = 1000;
 const MOST_SLOT_RANGES: usize = 16384;
+/// A Sentinel's timers and its clock are read in different round trips.
+const SWITCH_SLACK_MS: i64 = 250;
 
 /// A node's place in the topology, as others describe it.
 #[derive(Clone, Debug)]
@@ -81,7 +83,7 @@ pub(super) fn of_cluster(nodes: &str, prefer_names: bool) -> Vec<Place> {
     let primaries = members.iter().filter(|member| member.role == Some(Role::Primary));
     let slots: HashMap<_, _> = primaries.map(|primary| (primary.shard.clone(), primary.slots.clone())).collect();
     for member in &mut members {
-        slots.get(&member.shard).into_iter().for_each(|slots| member.slots.clone_from(slots));
+        member.slots = slots.get(&member.shard).unwrap_or(&member.slots).clone();
     }
     members
 }
@@ -123,7 +125,7 @@ fn switch(sentinel: &Reading, primary: &Reply, name: &str, to: &Address) -> Opti
     let at = sentinel.at.plus_ms(number("role-reported-time")?.saturating_neg());
     let what = Happening::Switched { name: name.to_owned(), from: "its former primary".into(), to: to.to_string() };
     (number("config-epoch")? > 0 && at > sentinel.started()?.to)
-        .then(|| Event::new(Span::new(at.plus_ms(-250), at.plus_ms(250)), what))
+        .then(|| Event::new(Span::new(at.plus_ms(-SWITCH_SLACK_MS), at.plus_ms(SWITCH_SLACK_MS)), what))
 }
 
 fn field(record: &Reply, name: &str) -> Option<String> {

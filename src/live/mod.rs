@@ -3,7 +3,9 @@
 //! [`topology::explore`] reaches every node that [`trust`] allows, and [`collect::Visit`] turns them into evidence.
 
 pub mod collect;
+mod footprint;
 mod gaps;
+mod lane;
 pub mod link;
 mod lookalike;
 mod members;
@@ -23,7 +25,7 @@ mod wire;
 
 pub use members::Place;
 pub use probe::probe;
-pub use scan::{Scan, ScanBudget};
+pub use scan::ScanBudget;
 
 /// Runs `work` on every item at once, and keeps their order. Where threads run out, the rest take turns.
 pub fn in_parallel<I: Send, T: Send>(items: impl IntoIterator<Item = I>, work: impl Fn(I) -> T + Sync) -> Vec<T> {

@@ -6,10 +6,13 @@
 use super::link::{Dialer, LinkError, Reply};
 use super::request::{Request, Verb};
 use super::session::{Inspection, Session};
-use crate::evidence::{Finding, Held, Key, Moment, Reading, Role, Ttl};
+use crate::evidence::{Finding, Held, Key, Moment, Role, Ttl};
 
 /// Two INFO replies a key are too heavy for more keys than this.
 const MOST_BRACKETED_KEYS: usize = 32;
+const BATCH_KEYS: usize = 1000;
+/// Near `maxmemory`, where the server's buffers for a batch push keys out.
+const TIGHT_BATCH_KEYS: usize = 20;
 
 /// What each key is like on this node, in the session's database.
 pub fn probe(dialer: &dyn Dialer, session: &mut Session, keys: &[&Key]) -> Result<Vec<Finding>, LinkError> {
@@ -41,7 +44,7 @@ impl<'a> Prober<'a> {
         inspect: bool,
         findings: &mut [Option<Finding>],
     ) -> Result<Option<Inspection>, LinkError> {
-        let batch_size = if self.session.is_tight() { 20 } else { 1000 };
+        let batch_size = if self.session.is_tight() { TIGHT_BATCH_KEYS } else { BATCH_KEYS };
         let mut waiting: Vec<usize> = (0..keys.len()).rev().collect();
         loop {
             let batch = waiting.split_off(waiting.len().saturating_sub(batch_size));
@@ -49,7 +52,7 @@ impl<'a> Prober<'a> {
             let mut requests = self.preamble(!batch.is_empty());
             let preamble = requests.len();
             batch.iter().for_each(|&index| self.request(keys[index], &steps, &mut requests));
-            let each = (requests.len() - preamble) / batch.len().max(1);
+            let replies_a_key = (requests.len() - preamble) / batch.len().max(1);
 
             let sent = self.dialer.now().plus_ms(self.session.opening.clock_ahead_ms.unwrap_or(0));
             let (replies, inspection) = if inspect && waiting.is_empty() {
@@ -62,7 +65,7 @@ impl<'a> Prober<'a> {
             self.atomic &= !replies.iter().any(|reply| reply.error_code() == Some("OOM"));
             let plan_changed = self.atomic != was_atomic || self.steps() != steps;
 
-            for (&index, replies) in batch.iter().zip(replies[preamble..].chunks(each.max(1))) {
+            for (&index, replies) in batch.iter().zip(replies[preamble..].chunks(replies_a_key.max(1))) {
                 let answers = self.answers(replies, was_atomic);
                 match answers.map(|answers| judge(&steps, &answers, was_atomic, now)) {
                     Ok(finding) => findings[index] = Some(finding),
@@ -113,13 +116,10 @@ impl<'a> Prober<'a> {
         let step = |&verb: &Verb| if verb == Verb::Info { verb.with("stats") } else { verb.with(&key.0) };
         let asking = || self.asking.then(|| Verb::Asking.bare());
         if self.atomic {
-            out.extend(
-                asking()
-                    .into_iter()
-                    .chain([Verb::Multi.bare()])
-                    .chain(steps.iter().map(step))
-                    .chain([Verb::Exec.bare()]),
-            );
+            out.extend(asking());
+            out.push(Verb::Multi.bare());
+            out.extend(steps.iter().map(step));
+            out.push(Verb::Exec.bare());
         } else {
             out.extend(steps.iter().flat_map(|verb| asking().into_iter().chain([step(verb)])));
         }
@@ -187,11 +187,7 @@ fn judge(steps: &[Verb], answers: &[&Reply], atomic: bool, now: Moment) -> Findi
 /// come from one read of the socket, which leaves no room for the expiry cycle or another client.
 fn reaped_one(bracket: &[&Reply], atomic: bool) -> bool {
     let [before, after] = bracket else { return false };
-    let [before, after] = [before, after].map(|reply| {
-        let mut reading = Reading::default();
-        reading.absorb_info(&reply.text().unwrap_or_default());
-        reading
-    });
+    let (before, after) = (before.reading(), after.reading());
     let rise = |field| after.number(field)?.checked_sub(before.number(field)?);
     rise("expired_keys") == Some(1) && (atomic || rise("total_reads_processed") == Some(0))
 }

@@ -1,6 +1,7 @@
 //! Looks for missing keys where else they might be on one node: other databases, other names, other slots.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::hash::{BuildHasher, RandomState};
 
 use super::link::{Dialer, LinkError, Reply};
 use super::lookalike;
@@ -9,13 +10,17 @@ use super::probe::probe;
 use super::request::{Request, Verb};
 use super::scan::{Scan, ScanBudget};
 use super::session::Session;
-use crate::evidence::{Copy, Finding, Held, Key, Likeness, PLANTED_KEYS, Search, Span};
+use crate::evidence::{Census, Copy, Finding, Held, Key, Likeness, Look, PLANTED_KEYS, Search, Span, Trace};
 
 /// Look-alike names are tried for this many missing keys, and SCAN for this many.
 pub(super) const MOST_KEYS_WITH_VARIANTS: usize = 100;
 const MOST_KEYS_WITH_SCAN: usize = 4;
 const MOST_COPIES_BY_SCAN: usize = 12;
 const MOST_DATABASE_LOOKS: usize = 50_000;
+const BATCH_NAMES: usize = 5000;
+const TIGHT_BATCH_NAMES: usize = 100;
+/// Assumed where INFO does not list the databases.
+const USUAL_DATABASES: u32 = 16;
 
 pub(super) struct Searcher<'a> {
     pub dialer: &'a dyn Dialer,
@@ -29,74 +34,85 @@ struct Tried {
     existing: Vec<Copy>,
     /// No other database refused.
     all_answered: bool,
-    later_replies: Option<Vec<Reply>>,
+    later_replies: Vec<Reply>,
 }
 
 impl Searcher<'_> {
-    /// The search, and the names of any planted keys.
-    pub fn run(&mut self, missing: &[&Key]) -> Result<(Search, Vec<Key>), LinkError> {
-        let copy =
-            |of: &Key, name: Key, db, likeness| Copy { of: of.clone(), name, db, likeness, held: Held::default() };
-        let mut guesses = Vec::new();
-        for &key in missing.iter().take(MOST_KEYS_WITH_VARIANTS) {
-            guesses.extend(lookalike::variants(key).into_iter().map(|(name, how)| copy(key, name, self.db, how)));
-        }
-        let planted = PLANTED_KEYS.iter().map(|&name| copy(&name.into(), name.into(), self.db, Likeness::Same));
-        guesses.extend(planted);
+    /// Adds to the trace the copies of the `missing` keys, any planted keys, and a count of the names like `counted`.
+    pub fn run(&mut self, missing: &[&Key], counted: Option<&Key>, trace: &mut Trace) -> Result<(), LinkError> {
+        let (db, when) = (self.db, Span::at(self.session.opening.at));
         let mut databases = self.other_databases();
         let affordable = MOST_DATABASE_LOOKS / missing.len().max(1);
-        let all_databases = databases.len() <= affordable;
+        let tries_all_databases = databases.len() <= affordable;
         databases.truncate(affordable);
-        for db in databases {
-            guesses.extend(missing.iter().map(|&key| copy(key, key.clone(), db, Likeness::Same)));
+
+        let scanned_for = if missing.len() <= MOST_KEYS_WITH_SCAN { missing } else { &[] };
+        let lookalikes = scanned_for.iter().map(|key| lookalike::pattern(key));
+        let patterns: Vec<_> = lookalikes.chain(counted.map(|pattern| pattern.0.clone())).collect();
+        let (scan, sent) = (Scan::new(self.session, db, &patterns, self.budget), self.dialer.now());
+        let tried = self.try_names(&self.guesses(missing, &databases), scan.requests())?;
+        let is_planted = |copy: &Copy| copy.db == db && copy.likeness == Likeness::Same;
+        let (planted, mut copies): (Vec<_>, Vec<_>) = tried.existing.into_iter().partition(is_planted);
+
+        // Hashes, since the names are other people's and may be millions.
+        let (mut matched, hasher) = (HashSet::new(), RandomState::new());
+        let share = scan.finish(self.dialer, self.session, (sent, tried.later_replies), |pattern, name| {
+            let Some(&key) = scanned_for.get(pattern) else {
+                matched.insert(hasher.hash_one(name));
+                return;
+            };
+            let is_new = !copies.iter().any(|copy| copy.of == *key && copy.name.0 == name);
+            if is_new && copies.len() < MOST_COPIES_BY_SCAN {
+                copies.extend(lookalike::likeness(key, name).map(|likeness| guess(key, name.into(), db, likeness)));
+            }
+        })?;
+        let mut copies = self.described(copies)?;
+        copies.extend(self.stranded(missing)?.into_iter().map(|key| guess(key, key.clone(), db, Likeness::Same)));
+
+        let look = |copy: Copy| Look { key: copy.name, db, when, finding: Finding::Present(copy.held), place: None };
+        trace.looks.extend(planted.into_iter().map(look));
+        trace.search = (!missing.is_empty()).then(|| Search {
+            when,
+            copies,
+            all_databases: tries_all_databases && tried.all_answered && self.session.allows(Verb::Select),
+            scanned: if scanned_for.is_empty() { 0.0 } else { share },
+        });
+        let matched = matched.len() as u64;
+        trace.census = counted.map(|pattern| Census { pattern: pattern.clone(), db, when, matched, scanned: share });
+        Ok(())
+    }
+
+    /// The exact names to try: variants of the missing keys, those that intruders plant, and the keys in `databases`.
+    fn guesses(&self, missing: &[&Key], databases: &[u32]) -> Vec<Copy> {
+        let mut guesses = Vec::new();
+        for &key in missing.iter().take(MOST_KEYS_WITH_VARIANTS) {
+            guesses.extend(lookalike::variants(key).into_iter().map(|(name, how)| guess(key, name, self.db, how)));
+        }
+        guesses.extend(PLANTED_KEYS.iter().map(|&name| guess(&name.into(), name.into(), self.db, Likeness::Same)));
+        for &db in databases {
+            guesses.extend(missing.iter().map(|&key| guess(key, key.clone(), db, Likeness::Same)));
         }
         guesses.retain(|guess| self.place.serves(guess.name.slot()));
-
-        let is_planted = |copy: &Copy| copy.db == self.db && copy.likeness == Likeness::Same;
-        let is_scanned = missing.len() <= MOST_KEYS_WITH_SCAN;
-        let patterns: Vec<_> = missing.iter().filter(|_| is_scanned).map(|key| lookalike::pattern(key)).collect();
-        let (scan, sent) = (Scan { patterns: &patterns, db: self.db, budget: self.budget }, self.dialer.now());
-        let first_step = scan.first_step(self.session);
-        let Tried { existing, all_answered, later_replies } =
-            Self::try_names(self.session, self.db, guesses, first_step)?;
-        let (planted, mut copies): (Vec<_>, Vec<_>) = existing.into_iter().partition(is_planted);
-        let share =
-            scan.resume(self.dialer, self.session, later_replies.map(|replies| (sent, replies)), |index, name| {
-                let of = missing[index];
-                let is_new =
-                    copies.len() < MOST_COPIES_BY_SCAN && !copies.iter().any(|c| c.of == *of && c.name.0 == name);
-                if let Some(likeness) = lookalike::likeness(of, name).filter(|_| is_new) {
-                    copies.push(copy(of, name.into(), self.db, likeness));
-                }
-            })?;
-        let scanned = if is_scanned { share } else { 0.0 };
-        let mut copies = self.described(copies)?;
-        copies.extend(self.stranded(missing)?.into_iter().map(|key| copy(key, key.clone(), self.db, Likeness::Same)));
-
-        let all_databases = all_databases && all_answered && self.session.allows(Verb::Select);
-        let search = Search { when: Span::at(self.session.opening.at), copies, all_databases, scanned };
-        Ok((search, planted.into_iter().map(|copy| copy.name).collect()))
+        guesses
     }
 
     fn other_databases(&self) -> Vec<u32> {
         let all: Vec<u32> = match &self.session.opening.keyspace {
             _ if !self.session.allows(Verb::Select) => Vec::new(),
             Some(keyspace) => keyspace.keys().copied().collect(),
-            None => (0..16).collect(),
+            None => (0..USUAL_DATABASES).collect(),
         };
         all.into_iter().filter(|&db| db != self.db).collect()
     }
 
     /// MEMORY USAGE neither reaps a key nor counts as a miss. `later` goes in the last round trip, after the guesses.
-    fn try_names(
-        session: &mut Session,
-        home_db: u32,
-        guesses: Vec<Copy>,
-        mut later: Vec<Request>,
-    ) -> Result<Tried, LinkError> {
+    fn try_names(&mut self, guesses: &[Copy], mut later: Vec<Request>) -> Result<Tried, LinkError> {
+        let (session, home_db) = (&mut *self.session, self.db);
         let verb = if session.allows(Verb::MemoryUsage) { Verb::MemoryUsage } else { Verb::Pttl };
-        let (mut existing, mut all_answered, mut later_replies) = (Vec::new(), true, None);
-        let mut batches = guesses.chunks(if session.is_tight() { 100 } else { 5000 });
+        let (mut existing, mut all_answered, mut later_replies) = (Vec::new(), true, Vec::new());
+        let batch_size = if session.is_tight() { TIGHT_BATCH_NAMES } else { BATCH_NAMES };
+        // With no guess to make, `later` must still be sent.
+        let mut batches = guesses.chunks(batch_size).chain(guesses.is_empty().then_some(guesses)).peekable();
         while let Some(batch) = batches.next() {
             let groups: Vec<_> = batch.chunk_by(|a, b| a.db == b.db).collect();
             let selects = batch.iter().any(|guess| guess.db != home_db);
@@ -105,12 +121,12 @@ impl Searcher<'_> {
                 select(group[0].db).into_iter().chain(group.iter().map(|guess| verb.with(&guess.name.0))).collect()
             };
             let mut requests: Vec<_> = groups.iter().flat_map(|group| looks(group)).chain(select(home_db)).collect();
-            let (own, is_last) = (requests.len(), batches.len() == 0);
+            let (own, is_last) = (requests.len(), batches.peek().is_none());
             if is_last {
                 requests.append(&mut later);
             }
             let mut replies = session.insist(&requests)?;
-            later_replies = is_last.then(|| replies.split_off(own));
+            later_replies = replies.split_off(own);
             let mut replies = replies.into_iter();
             for group in groups {
                 let selected = !selects || replies.next().is_some_and(|reply| reply.error().is_none());
@@ -156,4 +172,8 @@ impl Searcher<'_> {
         let held: BTreeSet<_> = replies.iter().flat_map(Reply::items).filter_map(Reply::bytes).collect();
         Ok(missing.iter().copied().filter(|key| held.contains(key.0.as_slice())).collect())
     }
+}
+
+fn guess(of: &Key, name: Key, db: u32, likeness: Likeness) -> Copy {
+    Copy { of: of.clone(), name, db, likeness, held: Held::default() }
 }

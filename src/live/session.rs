@@ -2,41 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
+use std::time::Duration;
 
 use super::link::{Address, Dialer, Link, LinkError, Reply};
 use super::refusal::{NOT_OFFERED, WRONG_PASSWORD, how_blocked, refusal};
 use super::request::{Request, Verb};
-use super::slowlog;
 use super::target::Credentials;
-use crate::evidence::{Event, Happening, Moment, Reading, Role, SETTINGS, Span};
+use super::{footprint, slowlog};
+use crate::evidence::{Event, Moment, Reading, Role, SETTINGS, Span};
 
 /// Asked for one at a time, since 6.2 takes no more and `everything` is larger than we need.
 const SECTIONS: [&str; 9] =
     ["server", "stats", "commandstats", "errorstats", "replication", "memory", "persistence", "keyspace", "clients"];
-
-/// A generous measure of what a connection, its queries and its replies take on the server.
-const FOOTPRINT_BYTES: u64 = 160 << 10;
-
-/// From 7.0 the server allocates a latency histogram for each command when it is first called.
-const HISTOGRAM_BYTES: u64 = 25 << 10;
-const USUAL_COMMANDS: [&str; 13] = [
-    "multi",
-    "exec",
-    "time",
-    "client|id",
-    "memory|usage",
-    "pttl",
-    "type",
-    "pexpiretime",
-    "object|idletime",
-    "config|get",
-    "slowlog|get",
-    "latency|latest",
-    "memory|stats",
-];
-
-/// With less room than this, our own buffers could evict keys.
-const TIGHT_BYTES: u64 = 8 << 20;
 
 const TURNED_AWAY: &str = "it turned us away";
 
@@ -167,12 +144,18 @@ impl Session {
     }
 
     /// An exchange that fails if the node has stopped serving, so that its refusals are never read as empty answers.
-    pub(super) fn insist(&mut self, requests: &[Request]) -> Result<Vec<Reply>, LinkError> {
-        let replies = self.exchange(requests)?;
-        match replies.iter().filter_map(Reply::error).find_map(refusal) {
-            Some(why) => Err(LinkError::Denied(why)),
-            None => Ok(replies),
-        }
+    pub fn insist(&mut self, requests: &[Request]) -> Result<Vec<Reply>, LinkError> {
+        served(self.exchange(requests)?)
+    }
+
+    /// The same over [`Link::exchange_paced`].
+    pub(super) fn insist_paced(
+        &mut self,
+        requests: &[Request],
+        burst: usize,
+        pause: Duration,
+    ) -> Result<Vec<Reply>, LinkError> {
+        served(self.link.exchange_paced(requests, burst, pause)?)
     }
 
     pub fn ask(&mut self, request: Request) -> Result<Reply, LinkError> {
@@ -206,7 +189,7 @@ impl Session {
 
     /// Whether memory is too close to its limit for large batches or further connections.
     pub fn is_tight(&self) -> bool {
-        self.opening.headroom().is_some_and(|bytes| bytes < TIGHT_BYTES)
+        footprint::is_tight(&self.opening)
     }
 
     /// What to send for a reading; [`parse_reading`] reads the replies.
@@ -232,24 +215,21 @@ impl Session {
         }
         extras.retain(|request| self.allows(request.verb()));
         let verbs: Vec<_> = extras.iter().map(Request::verb).collect();
-        let (first, reading, extras) = self.read_between(dialer, first, extras)?;
+        let (first, mut reading, extras) = self.read_between(dialer, first, extras)?;
 
-        let mut inspection = Inspection { reading, slow_log: Vec::new(), latency: Vec::new() };
+        let (mut slow_log, mut latency) = (Vec::new(), Vec::new());
         for (verb, reply) in verbs.into_iter().zip(&extras) {
             match verb {
-                Verb::SlowlogGet => inspection.slow_log = slowlog::parse(reply),
-                Verb::LatencyLatest => inspection.latency = reply.items().iter().filter_map(latency_spike).collect(),
-                Verb::MemoryStats => inspection.reading.fields.extend(
-                    reply
-                        .pairs()
-                        .filter_map(|(name, value)| Some((format!("memory.{name}"), value.integer()?.to_string()))),
-                ),
-                _ => reply
-                    .pairs()
-                    .for_each(|(name, value)| inspection.reading.set(&name, &value.text().unwrap_or_default())),
+                Verb::SlowlogGet => slow_log = slowlog::parse(reply),
+                Verb::LatencyLatest => latency = reply.items().iter().filter_map(slowlog::latency_spike).collect(),
+                Verb::MemoryStats => {
+                    let numbers = reply.pairs().filter_map(|(name, value)| Some((name, value.integer()?)));
+                    reading.fields.extend(numbers.map(|(name, number)| (format!("memory.{name}"), number.to_string())));
+                }
+                _ => reply.pairs().for_each(|(name, value)| reading.set(&name, &value.text().unwrap_or_default())),
             }
         }
-        Ok((first, inspection))
+        Ok((first, Inspection { reading, slow_log, latency }))
     }
 
     fn read_between(
@@ -269,9 +249,16 @@ impl Session {
     }
 }
 
+fn served(replies: Vec<Reply>) -> Result<Vec<Reply>, LinkError> {
+    match replies.iter().filter_map(Reply::error).find_map(refusal) {
+        Some(why) => Err(LinkError::Denied(why)),
+        None => Ok(replies),
+    }
+}
+
 /// Reads the replies to [`Session::reading_requests`], which were sent and received within `round_trip`.
 pub fn parse_reading(replies: &[Reply], round_trip: Span) -> Reading {
-    let mut reading = Reading { footprint_bytes: Some(FOOTPRINT_BYTES), ..Reading::at(round_trip.to) };
+    let mut reading = Reading::at(round_trip.to);
     for reply in replies {
         match reply {
             Reply::Integer(id) => reading.absorb_field("own_client_id", &id.to_string()),
@@ -282,10 +269,7 @@ pub fn parse_reading(replies: &[Reply], round_trip: Span) -> Reading {
     reading.calls.take_if(|calls| calls.is_empty());
     let had_no_errors = reading.number("total_error_replies") == Some(0);
     reading.errors.take_if(|errors| errors.is_empty() && !had_no_errors);
-    if reading.version().is_some_and(|version| version.has_redis(7, 0)) {
-        let first_calls = USUAL_COMMANDS.iter().filter(|command| reading.calls_of(command) == Some(0)).count() as u64;
-        reading.footprint_bytes = Some(FOOTPRINT_BYTES + first_calls * HISTOGRAM_BYTES);
-    }
+    reading.footprint_bytes = Some(footprint::bytes(&reading));
     if let Some(micros) = reading.number("server_time_usec") {
         reading.at = Moment((micros / 1000) as i64).min(Moment::LATEST);
         // Only the part of the difference that the round trip cannot explain.
@@ -293,10 +277,4 @@ pub fn parse_reading(replies: &[Reply], round_trip: Span) -> Reading {
         reading.clock_ahead_ms = Some(reading.at.ms_since(nearest));
     }
     reading
-}
-
-fn latency_spike(entry: &Reply) -> Option<Event> {
-    let [class, seconds, latest, ..] = entry.items() else { return None };
-    let what = Happening::Latency { class: class.text()?.into(), ms: latest.integer()?.try_into().ok()? };
-    Some(Event::new(Span::second(seconds.integer()?), what))
 }

@@ -1,4 +1,4 @@
-//! Turns logged commands into events, keeping names of commands and of the keys asked about, never a value.
+//! Turns what a server logged as slow into events, with names of commands and of the keys asked about, never a value.
 
 use std::collections::HashSet;
 
@@ -28,6 +28,13 @@ pub fn parse(reply: &Reply) -> Vec<Entry> {
         })
     };
     reply.items().iter().rev().filter_map(entry).collect()
+}
+
+/// An entry of a LATENCY LATEST reply.
+pub(super) fn latency_spike(entry: &Reply) -> Option<Event> {
+    let [class, seconds, latest, ..] = entry.items() else { return None };
+    let what = Happening::Latency { class: class.text()?.into(), ms: latest.integer()?.try_into().ok()? };
+    Some(Event::new(Span::second(seconds.integer()?), what))
 }
 
 impl Entry {

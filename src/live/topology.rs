@@ -78,11 +78,9 @@ pub fn explore<T: Send>(
     let mut places = if entry.is_sentinel() {
         members::of_sentinel(&mut entry, target.master.as_deref()).with_context(unusable)?
     } else if entry.opening.in_cluster() || (entry.opening.fields.len() < 2 && !entry.proxied) {
-        let nodes = entry
-            .insist(&[Verb::ClusterNodes.bare()])
-            .map_err(|error| anyhow!(error.part_way()))
-            .with_context(unusable)?
-            .remove(0);
+        // With INFO blocked, only asking tells whether it is in a cluster.
+        let replies = entry.insist(&[Verb::ClusterNodes.bare()]).map_err(|error| anyhow!(error.part_way()));
+        let nodes = replies.with_context(unusable)?.remove(0);
         members::of_cluster(&nodes.text().unwrap_or_default(), target.tls)
     } else {
         Vec::new()

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::IpAddr;
+use std::thread;
 use std::time::Duration;
 
 use super::link::{Link, LinkError, Reply};
@@ -28,11 +29,20 @@ impl Connection {
 
 impl Link for Connection {
     fn exchange(&mut self, requests: &[Request]) -> Result<Vec<Reply>, LinkError> {
-        let mut packed = Vec::new();
-        requests.iter().for_each(|request| request.pack(&mut packed));
+        self.exchange_paced(requests, usize::MAX, Duration::ZERO)
+    }
+
+    fn exchange_paced(&mut self, requests: &[Request], burst: usize, pause: Duration) -> Result<Vec<Reply>, LinkError> {
         self.stream.allow(self.timeout);
-        // A server that turns us away may close before we have finished writing; its reason is still there to read.
-        let _ = self.stream.write_all(&packed).and_then(|()| self.stream.flush());
+        for (index, burst) in requests.chunks(burst).enumerate() {
+            if index > 0 {
+                thread::sleep(pause);
+            }
+            let mut packed = Vec::new();
+            burst.iter().for_each(|request| request.pack(&mut packed));
+            // A server that turns us away may close before we have finished writing; its reason is still there to read.
+            let _ = self.stream.write_all(&packed).and_then(|()| self.stream.flush());
+        }
 
         let mut incoming =
             Watched { stream: &mut self.stream, timeout: self.timeout, bytes: 0, lines: 0, failure: None };
