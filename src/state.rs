@@ -18,6 +18,8 @@ const MOST_FILES: usize = 2000;
 /// Of one node: the newest files that looked at the keys, and the newest of any kind.
 const NEWEST_WITH_KEYS: usize = 12;
 const NEWEST: usize = 2;
+/// Where no start is given, the window reaches this far back from the newest look.
+const USUAL_WINDOW_MS: i64 = 3_600_000;
 /// In the name of a file that proves an expiry, so that later looks do not crowd it out.
 const PROOF_MARK: &str = "p";
 /// Begins the name of a file that is being written. One that is this old was left by a run that was killed.
@@ -42,42 +44,21 @@ impl StateFolder {
         let mut entries = self.entries();
         entries.retain(|entry| entry.ties.iter().any(|tie| ours.contains(tie)));
         entries.sort_by(|a, b| (&a.run, b.at).cmp(&(&b.run, a.at)));
-        let (wanted, window) = (key_bits(&question.keys), question.window);
-        let start = window.from.bounded().or(entries
-            .iter()
-            .map(|entry| entry.at)
-            .max()
-            .map(|newest| newest.plus_ms(-3_600_000)));
+        let newest = entries.iter().map(|entry| entry.at).max();
+        let start = question.window.from.bounded().or(newest.map(|newest| newest.plus_ms(-USUAL_WINDOW_MS)));
+        let edges: Vec<_> = start.into_iter().chain(question.window.to.bounded()).collect();
+        let wanted = key_bits(&question.keys);
 
-        let mut chosen: Vec<&Entry> = Vec::new();
-        for run in entries.chunk_by(|a, b| a.run == b.run) {
-            let with_keys = || run.iter().filter(|entry| entry.keys & wanted != 0);
-            chosen.extend(run.iter().take(NEWEST).chain(with_keys().take(NEWEST_WITH_KEYS)));
-            chosen.extend(with_keys().filter(|entry| entry.is_proof).take(NEWEST_WITH_KEYS));
-            for edge in start.into_iter().chain(window.to.bounded()) {
-                chosen.extend(
-                    run.iter()
-                        .find(|entry| entry.at <= edge)
-                        .into_iter()
-                        .chain(run.iter().rfind(|entry| entry.at >= edge)),
-                );
-                chosen.extend(
-                    with_keys()
-                        .find(|entry| entry.at <= edge)
-                        .into_iter()
-                        .chain(with_keys().rfind(|entry| entry.at >= edge)),
-                );
-            }
-        }
-        let names: BTreeSet<_> = chosen.into_iter().map(|entry| &entry.name).collect();
+        let runs = entries.chunk_by(|a, b| a.run == b.run);
+        let names: BTreeSet<_> =
+            runs.flat_map(|run| worth_reading(run, wanted, &edges)).map(|entry| &entry.name).collect();
         // Another run may be pruning, and a damaged file is only a lost memory.
-        let sources =
-            names.into_iter().filter_map(|name| snapshot::read(&self.0.join(name)).ok().map(|source| (name, source)));
-        let as_state = |(name, mut source): (&String, Source)| {
+        let read = |name: &String| {
+            let mut source = snapshot::read(&self.0.join(name)).ok()?;
             (source.origin.kind, source.origin.name) = (OriginKind::State, name.clone());
-            source
+            Some(source)
         };
-        sources.map(as_state).collect()
+        names.into_iter().filter_map(read).collect()
     }
 
     pub fn keep(&self, live: &Source) -> io::Result<()> {
@@ -148,21 +129,31 @@ impl Entry {
     }
 }
 
+/// Of one run's files, newest first: the newest, the proofs, and those on either side of the window's `edges`.
+fn worth_reading<'a>(run: &'a [Entry], key_bits: u64, edges: &[Moment]) -> Vec<&'a Entry> {
+    let all: Vec<_> = run.iter().collect();
+    let with_keys: Vec<_> = run.iter().filter(|entry| entry.keys & key_bits != 0).collect();
+    let mut chosen: Vec<_> = with_keys.iter().copied().filter(|entry| entry.is_proof).take(NEWEST_WITH_KEYS).collect();
+    for (entries, newest) in [(all, NEWEST), (with_keys, NEWEST_WITH_KEYS)] {
+        chosen.extend(entries.iter().take(newest));
+        for &edge in edges {
+            chosen.extend(entries.iter().find(|entry| entry.at <= edge));
+            chosen.extend(entries.iter().rfind(|entry| entry.at >= edge));
+        }
+    }
+    chosen
+}
+
 fn is_proof(trace: &Trace) -> bool {
     trace.looks.iter().any(|look| look.finding == Finding::Stale)
 }
 
 /// Digests of the run id, first, and of all else by which a later run may know the node.
 fn ties(trace: &Trace) -> Vec<String> {
-    let Some(reading) = trace.readings.iter().rfind(|reading| !reading.settings.is_empty()).or(trace.readings.last())
-    else {
-        return trace
-            .identity
-            .run_ids
-            .iter()
-            .chain(&trace.identity.cluster_id)
-            .map(|id| format!("{:x}", digest(id.as_bytes())))
-            .collect();
+    let digest_of = |id: &str| format!("{:x}", digest(id.as_bytes()));
+    let with_settings = trace.readings.iter().rfind(|reading| !reading.settings.is_empty());
+    let Some(reading) = with_settings.or(trace.readings.last()) else {
+        return trace.identity.run_ids.iter().chain(&trace.identity.cluster_id).map(|id| digest_of(id)).collect();
     };
     let home = reading.setting("dir").zip(reading.text("tcp_port")).map(|(dir, port)| format!("{dir}:{port}"));
     let ids = [
@@ -172,9 +163,10 @@ fn ties(trace: &Trace) -> Vec<String> {
         reading.replication_id("master_replid"),
         reading.replication_id("master_replid2"),
     ];
-    ids.into_iter().flatten().map(|id| format!("{:x}", digest(id.as_bytes()))).collect()
+    ids.into_iter().flatten().map(digest_of).collect()
 }
 
+/// A filter of one bit a key: two sets that share a key share a bit.
 fn key_bits(keys: &[Key]) -> u64 {
     keys.iter().fold(0, |bits, key| bits | 1 << (digest(&key.0) % 64))
 }

@@ -1,14 +1,15 @@
 //! The connection options, which are redis-cli's.
 
+mod url;
+
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use percent_encoding::percent_decode_str;
-use url::Url;
+use anyhow::{Context, Result, bail, ensure};
 
+use self::url::Parts;
 use crate::evidence::Key;
 use crate::live::link::Address;
 use crate::live::socket::Network;
@@ -87,18 +88,6 @@ pub struct Args {
     ignored_flags: u8,
     #[arg(long = "tls-ciphers", aliases = ["tls-ciphersuites", "name"], hide = true)]
     ignored_options: Vec<String>,
-}
-
-/// What a URL says.
-#[derive(Default)]
-struct Parts {
-    host: Option<String>,
-    port: Option<u16>,
-    socket: Option<PathBuf>,
-    db: Option<u32>,
-    user: Option<String>,
-    password: Option<Vec<u8>>,
-    tls: bool,
 }
 
 impl Args {
@@ -199,11 +188,8 @@ impl Args {
 
     fn credentials(&self, url: Parts) -> Result<Option<Credentials>> {
         let given = if self.askpass {
-            Some(
-                rpassword::prompt_password("Password: ")
-                    .context("--askpass needs a terminal; set REDISCLI_AUTH")?
-                    .into(),
-            )
+            let typed = rpassword::prompt_password("Password: ");
+            Some(typed.context("--askpass needs a terminal; set REDISCLI_AUTH")?.into())
         } else {
             self.password.clone().map(OsString::into_vec).or(url.password)
         };
@@ -219,47 +205,12 @@ impl Args {
     fn parts(&self) -> Result<Parts> {
         let host_is_a_url = self.host.as_ref().is_some_and(|host| host.contains(['@', '/']));
         ensure!(!host_is_a_url, "-h takes a host name alone; give a URL with -u");
-        self.url.as_deref().map_or(Ok(Parts::default()), parse_url)
+        self.url.as_deref().map_or(Ok(Parts::default()), url::parse)
     }
 }
 
 fn secret(variable: &str) -> Option<Vec<u8>> {
     std::env::var_os(variable).map(OsString::into_vec).filter(|secret| !secret.is_empty())
-}
-
-/// Its errors never quote the URL, which may hold a password.
-fn parse_url(text: &str) -> Result<Parts> {
-    let malformed = || {
-        anyhow!(
-            "-u takes redis://[USER:PASSWORD@]HOST[:PORT][/DB]; percent-encode any / ? # in a password, or set REDISCLI_AUTH"
-        )
-    };
-    let text = text.trim();
-    let url = Url::parse(&if text.contains("://") { text.into() } else { format!("redis://{text}") })
-        .map_err(|_| malformed())?;
-    // An `@` past the host means that part of a password was taken for the host.
-    ensure!(!url[url::Position::BeforePath..].contains('@'), malformed());
-    let decoded = |text| percent_decode_str(text).collect::<Vec<u8>>();
-    let query = |name: &str| url.query_pairs().find(|(found, _)| found == name).map(|(_, value)| value.into_owned());
-    let mut parts = Parts {
-        user: Some(String::from_utf8_lossy(&decoded(url.username())).into_owned()).filter(|user| !user.is_empty()),
-        password: url.password().map(decoded).or(query("password").map(String::into_bytes)),
-        ..Parts::default()
-    };
-    let db = match url.scheme() {
-        "unix" | "redis+unix" | "valkey+unix" => {
-            parts.socket = Some(OsString::from_vec(decoded(url.path())).into());
-            query("db")
-        }
-        scheme @ ("redis" | "valkey" | "rediss" | "valkeys") => {
-            parts.tls = matches!(scheme, "rediss" | "valkeys");
-            (parts.host, parts.port) = (Some(url.host_str().ok_or_else(malformed)?.to_owned()), url.port());
-            Some(url.path().trim_matches('/').to_owned()).filter(|db| !db.is_empty()).or(query("db"))
-        }
-        _ => return Err(malformed()),
-    };
-    parts.db = db.map(|db| db.parse().map_err(|_| malformed())).transpose()?;
-    Ok(parts)
 }
 
 fn parse_timeout(text: &str) -> Result<Duration, String> {
@@ -273,26 +224,4 @@ fn parse_timeout(text: &str) -> Result<Duration, String> {
 fn parse_mapping(text: &str) -> Result<(Address, Address), &'static str> {
     let pair = text.split_once('=').and_then(|(announced, local)| Address::parse(announced).zip(Address::parse(local)));
     pair.ok_or("expected HOST:PORT=HOST:PORT, such as 10.0.0.6:6379=127.0.0.1:16379")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_url_gives_its_parts_decoded() {
-        let parts = parse_url("rediss://app:p%40ss@[::1]:7000/3").unwrap();
-        assert_eq!((parts.user.unwrap(), parts.password.unwrap()), ("app".into(), b"p@ss".to_vec()));
-        assert_eq!((parts.port, parts.db, parts.tls), (Some(7000), Some(3), true));
-    }
-
-    #[test]
-    fn a_password_that_breaks_the_url_is_neither_dialled_nor_quoted() {
-        for url in
-            ["redis://:hunter2/x@host", "redis://hunter2#x@host", "redis://user:12?hunter2@host", "http://hunter2@h"]
-        {
-            let message = parse_url(url).err().expect(url).to_string();
-            assert!(!message.contains("hunter2"), "{message}");
-        }
-    }
 }

@@ -55,15 +55,12 @@ impl Args {
             (typed("--since", &self.since)?, typed("--until", &self.until)?, typed("--seen", &self.seen)?);
 
         let calendar = Calendar { zone, day: now };
-        let end = until.map_or(now.plus_ms(CLOCK_SLACK_MS + ahead_ms.max(0)), |until| until.at);
-        for (option, start) in
-            [("--since", since), ("--seen", seen)].into_iter().filter_map(|(option, typed)| Some((option, typed?.at)))
-        {
+        let latest = now.plus_ms(CLOCK_SLACK_MS + ahead_ms.max(0));
+        let end = until.map_or(latest, |until| until.at);
+        for (option, typed) in [("--since", since), ("--seen", seen)] {
+            let Some(Typed { at: start, .. }) = typed else { continue };
             let shown = calendar.exact(start);
-            ensure!(
-                start <= now.plus_ms(CLOCK_SLACK_MS + ahead_ms.max(0)),
-                "{option} is in the future ({shown}); check its date and --tz"
-            );
+            ensure!(start <= latest, "{option} is in the future ({shown}); check its date and --tz");
             ensure!(
                 start < end || (option == "--seen" && start == end),
                 "{option} ({shown}) is not before --until ({}); swap them, or give dates",
@@ -84,11 +81,7 @@ impl Args {
         inquiry.seen = seen.map(|seen| up_to_now(on_server(seen, seen.about))).or(inquiry.seen);
         inquiry.intended_ttl = self.ttl.or(inquiry.intended_ttl);
         for note in &self.note {
-            let splits = note.match_indices(' ').take(2).collect::<Vec<_>>().into_iter().rev();
-            let dated =
-                splits.filter_map(|(at, _)| Some((parse(&note[..at], now, zone).ok()?, note[at..].trim()))).next();
-            let (time, text) = dated
-                .with_context(|| format!("--note takes a time and then text, such as '14:02 deploy', not '{note}'"))?;
+            let (time, text) = parse_note(note, now, zone)?;
             inquiry.notes.push((on_server(time, Span::at(time.at)), text.to_owned()));
         }
         Ok(())
@@ -155,6 +148,16 @@ fn parse(text: &str, now: Moment, zone: Zone) -> Result<Typed> {
         [] => bail!("clocks in this zone skipped that time; check it and --tz"),
         _ => bail!("clocks in this zone showed that time twice; add its offset, as in '{text} +01:00'"),
     }
+}
+
+/// A time of two words or of one, and then text.
+fn parse_note(note: &str, now: Moment, zone: Zone) -> Result<(Typed, &str)> {
+    let split_after = |words: usize| {
+        let (end, _) = note.match_indices(' ').nth(words - 1)?;
+        Some((parse(&note[..end], now, zone).ok()?, note[end..].trim()))
+    };
+    let parts = split_after(2).or_else(|| split_after(1));
+    parts.with_context(|| format!("--note takes a time and then text, such as '14:02 deploy', not '{note}'"))
 }
 
 fn parse_ttl(text: &str) -> Result<IntendedTtl, &'static str> {

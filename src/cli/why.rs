@@ -65,13 +65,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 impl Args {
     fn check(&self, report: &Report) -> ExitCode {
-        let least = |cause| {
-            self.min_confidence.unwrap_or(if cause == Cause::Unknown {
-                Confidence::Unknown
-            } else {
-                Confidence::Likely
-            })
-        };
+        let usual_least = |cause| if cause == Cause::Unknown { Confidence::Unknown } else { Confidence::Likely };
+        let least = |cause| self.min_confidence.unwrap_or(usual_least(cause));
         let is_expected = |cause| self.expect.is_empty() || self.expect.contains(&cause);
         let failed: Vec<_> = report
             .cases

@@ -8,9 +8,8 @@ mod message;
 mod nodes;
 mod run;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use foldhash::{HashMap, HashSet};
 pub use line::unwrapped;
 pub use nodes::traces;
 use serde_json::{Map, Value};
@@ -60,7 +59,7 @@ impl Log {
             now,
             runs: BTreeMap::new(),
             next_run: 0,
-            streams: HashMap::default(),
+            streams: HashMap::new(),
             drafts: Kept::new(window),
             kill_reader: Kills::default(),
             kills: Kept::at_most(MOST_KILLS, window),
