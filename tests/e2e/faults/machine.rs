@@ -1,4 +1,4 @@
-//! Faults on our own side: the disk, the terminal, other runs and the clock.
+//! Faults on our own side: the disk, the terminal and other runs.
 
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
@@ -50,7 +50,7 @@ fn a_full_disk_leaves_no_torn_file_and_still_gives_the_report() {
 #[test]
 fn ctrl_c_leaves_no_file_behind() {
     let (server, keycase) = (staged(&newest_build(), &[]), Keycase::new());
-    for line in ["snapshot k -o before.json", "why k --save case.tar.gz"] {
+    for line in ["snapshot k -o before.json", "why k --save case.tar.gz", "audit"] {
         let wire = Tripwire::before(PROBE, server.port);
         let run = begin(&keycase, &format!("{line} -t 60 -p {}", wire.port));
         wire.strike(|| interrupt(run));
@@ -71,14 +71,29 @@ fn ctrl_c_after_the_look_does_not_lose_the_proof_that_it_destroyed() {
 #[test]
 fn a_closed_pipe_is_quiet_and_keeps_the_exit_status() {
     let (server, keycase) = (staged(&newest_build(), &[]), Keycase::new());
-    for (line, status) in
-        [("why other", 0), ("snapshot other -o -", 0), ("timeline other", 0), ("why other --expect ttl", 1)]
-    {
+    for (line, status) in [
+        ("why other", 0),
+        ("snapshot other -o -", 0),
+        ("timeline other", 0),
+        ("reproduce other", 0),
+        ("audit", 0),
+        ("why other --expect ttl", 1),
+    ] {
         let wire = Tripwire::before(PROBE, server.port);
         let mut run = begin(&keycase, &format!("{line} -t 60 -p {}", wire.port));
         wire.strike(|| drop((run.stdout.take(), run.stderr.take_if(|_| status == 1))));
         let outcome = finish(run);
         assert_eq!((outcome.status, outcome.stderr.as_str()), (status, ""), "{line}");
+    }
+}
+
+#[test]
+fn commands_without_a_server_are_as_quiet_about_a_closed_pipe() {
+    for line in ["playbook list", "playbook check", "demo --list", "completions bash", "man", "why --help"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let outcome = Outcome::of(Keycase::new().command().args(line.split(' ')).stdout(writer));
+        assert_eq!((outcome.status, outcome.stderr.as_str()), (0, ""), "{line}");
     }
 }
 
@@ -114,28 +129,4 @@ fn the_state_folder_sheds_its_oldest_files_and_what_killed_runs_left() {
     }
     let names = names_in(&state);
     assert!(names.len() == 2001 && names.contains(&"notes.txt".into()), "{}", names.len());
-}
-
-#[test]
-fn our_clock_being_minutes_off_changes_no_verdict_and_is_reported() {
-    let ask = |then: &str, now: &str| {
-        let (server, keycase) = (staged(&newest_build(), &[]), Keycase::new());
-        let at = |offset: &str, line: &str| {
-            let prelude = format!("DONT_FAKE_MONOTONIC=1 exec faketime -f {offset}");
-            Outcome::of(&mut under(&keycase, &prelude, &format!("{line} stale deleted living -p {}", server.port)))
-        };
-        server.run_all(["SET deleted v EX 300", "SET living v EX 300"].map(String::from));
-        at(then, "snapshot -o before.json").ok();
-        server.run("DEL deleted");
-        at(now, "why -e before.json --since 5m --format json").json()["cases"].take()
-    };
-    let verdicts =
-        |cases: &serde_json::Value| format!("{:?}", cases.as_array().unwrap().iter().map(verdict).collect::<Vec<_>>());
-    let true_time = ask("+0", "+0");
-    assert!(["ttl", "delete", "present"].iter().all(|cause| verdicts(&true_time).contains(cause)), "{true_time:#}");
-    for (then, now, way) in [("+10m", "+10m", "behind"), ("-10m", "-10m", "ahead of"), ("+0", "+10m", "behind")] {
-        let cases = ask(then, now);
-        assert_eq!(verdicts(&cases), verdicts(&true_time), "{then} {now}: {cases:#}");
-        assert!(cases[0]["gaps"].to_string().contains(&format!("{way} this machine's")), "{cases:#}");
-    }
 }

@@ -1,5 +1,6 @@
 //! Faults in the middle of a run give a partial report or one clear error: no panic, hang, torn file or false verdict.
 
+mod clocks;
 mod hostile;
 mod limits;
 mod machine;
@@ -48,6 +49,10 @@ fn finish(run: Child) -> Outcome {
     let output = run.wait_with_output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Outcome { status: output.status.code().expect("keycase was killed by a signal"), stdout, stderr }
+}
+
+fn case<'a>(report: &'a Value, key: &str) -> &'a Value {
+    report["cases"].as_array().unwrap().iter().find(|case| case["key"] == key).unwrap()
 }
 
 fn verdict(case: &Value) -> [&str; 2] {

@@ -7,7 +7,7 @@ use std::net::TcpStream;
 use serde_json::Value;
 
 use super::tripwire::{PROBE, SEARCH, Tripwire};
-use super::{assert_one_error, begin, finish, staged, verdict};
+use super::{assert_one_error, begin, case, finish, staged, verdict};
 use crate::support::{Build, Keycase, Outcome, Server, cluster, newest_build, on_every_build, replica_of, wait_until};
 
 type Fault = fn(&mut Server);
@@ -19,10 +19,6 @@ fn struck(build: &Build, step: &'static str, timeout_seconds: u32, fault: Fault)
     let run = begin(&keycase, &format!("why stale moved -p {} -t {timeout_seconds} --format json", wire.port));
     wire.strike(|| fault(&mut server));
     finish(run)
-}
-
-fn case<'a>(report: &'a Value, key: &str) -> &'a Value {
-    report["cases"].as_array().unwrap().iter().find(|case| case["key"] == key).unwrap()
 }
 
 fn assert_survived(build: &Build, timeout_seconds: u32, fault: Fault, named: &str) {
@@ -107,6 +103,36 @@ fn a_proof_from_an_early_batch_outlives_a_node_that_dies_before_the_last() {
     let report = finish(run).json();
     assert_eq!(verdict(case(&report, "stale")), ["ttl", "proven"]);
     assert_eq!(case(&report, "last-key")["state"], "unknown");
+}
+
+#[test]
+fn a_node_that_dies_during_a_long_scan_or_before_a_second_reading_keeps_its_verdict() {
+    // The second step of SCAN, and the third reading.
+    for (word, earlier, options) in [("SCAN", 1, "--scan 60s"), ("commandstats", 2, "--sample 1ms --no-discover")] {
+        let (mut server, keycase) = (staged(&newest_build(), &[]), Keycase::new());
+        server.run_all((0..4000).map(|index| format!("SET filler:{index} v")));
+        let wire = Tripwire::before_repeat(word, earlier, server.port);
+        let run = begin(&keycase, &format!("why stale {options} -p {} -t 60 --format json", wire.port));
+        wire.strike(|| server.kill());
+        let report = finish(run).json();
+        assert_eq!(verdict(case(&report, "stale")), ["ttl", "proven"], "{report:#}");
+        assert!(case(&report, "stale")["gaps"].to_string().contains("part-way"), "{report:#}");
+    }
+}
+
+#[test]
+fn an_audit_whose_node_fails_while_keys_are_sampled_does_not_pass() {
+    let faults: [(Fault, &str); 1] = [(Server::kill, "closed the")];
+    for (fault, named) in faults {
+        let (mut server, keycase) = (staged(&newest_build(), &["lua-time-limit 1"]), Keycase::new());
+        let wire = Tripwire::before("SCAN", server.port);
+        let run = begin(&keycase, &format!("audit --fail-on warning -p {} -t 60", wire.port));
+        wire.strike(|| fault(&mut server));
+        let outcome = finish(run);
+        let said = outcome.stdout + &outcome.stderr;
+        assert!([1, 2].contains(&outcome.status), "{said}");
+        assert!(said.contains(named), "{said}");
+    }
 }
 
 #[test]

@@ -18,6 +18,11 @@ pub struct Tripwire {
 impl Tripwire {
     /// Holds back the first request to `backend` that contains `word`.
     pub fn before(word: &'static str, backend: u16) -> Self {
+        Self::before_repeat(word, 0, backend)
+    }
+
+    /// The same, after letting `earlier` such requests pass on a connection.
+    pub fn before_repeat(word: &'static str, earlier: usize, backend: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (port, (trip, tripped)) = (listener.local_addr().unwrap().port(), mpsc::channel());
         let trip = Arc::new(Mutex::new(Some(trip)));
@@ -30,9 +35,8 @@ impl Tripwire {
                 thread::spawn(move || {
                     let (mut buffer, mut sent) = (vec![0; 1 << 16], Vec::new());
                     while let Ok(count @ 1..) = client.read(&mut buffer) {
-                        sent.drain(..sent.len().saturating_sub(word.len()));
                         sent.extend(&buffer[..count]);
-                        let is_met = memchr::memmem::find(&sent, word.as_bytes()).is_some();
+                        let is_met = memchr::memmem::find_iter(&sent, word).count() > earlier;
                         let trip = trip.lock().unwrap().take_if(|_| is_met);
                         if let Some(trip) = trip {
                             let (release, released) = mpsc::channel();

@@ -25,20 +25,8 @@ impl Twemproxy {
         )
         .unwrap();
         let mut command = Command::new("nutcracker");
-        command
-            .args([
-                "-c",
-                "pool.yml",
-                "-o",
-                "proxy.log",
-                "-p",
-                "proxy.pid",
-                "-a",
-                "127.0.0.1",
-                "-s",
-                &free_port().to_string(),
-            ])
-            .current_dir(home.path());
+        let options = format!("-c pool.yml -o proxy.log -p proxy.pid -a 127.0.0.1 -s {}", free_port());
+        command.args(options.split(' ')).current_dir(home.path());
         let process = command.stderr(Stdio::null()).spawn().expect("tests/run supplies nutcracker");
         let proxy = Self { port, process, _home: home };
         wait_until("twemproxy to listen", || TcpStream::connect(("127.0.0.1", port)).is_ok());

@@ -35,15 +35,15 @@ fn an_address_that_leads_to_no_redis_is_named_for_what_it_is() {
     frozen.signal("STOP");
     let ports = [
         (free_port(), "the connection was refused"),
-        (frozen.port, "no answer within 1s"),
         (answering(b"HTTP/1.1 400 Bad Request\r\n\r\n"), "does not speak the Redis protocol"),
         (answering(b"SSH-2.0-OpenSSH_9.2\r\n"), "does not speak the Redis protocol"),
         (answering(b"$9999999999\r\nshort"), "closed the connection"),
         (answering(b"-ERR unknown command 'AUTH', with args beginning with: 'hunter2'\r\n"), "turned us away"),
     ];
     for (port, expected) in ports {
-        assert_refused(&keycase, &format!("why k -t 1 -u redis://:hunter2@127.0.0.1:{port}"), expected);
+        assert_refused(&keycase, &format!("why k -t 60 -u redis://:hunter2@127.0.0.1:{port}"), expected);
     }
+    assert_refused(&keycase, &format!("why k -t 1 -a hunter2 -p {}", frozen.port), "no answer within 1s");
     assert_refused(&keycase, "why k -s nowhere.sock", "no such socket");
     assert_refused(&keycase, "why k -u redis://:hunter2/x@127.0.0.1:1", "percent-encode");
 }
