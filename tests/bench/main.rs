@@ -3,14 +3,24 @@
 #[path = "../e2e/support/mod.rs"]
 mod support;
 
+mod audit;
+mod engine;
 mod persistence;
 mod recorder;
+mod snapshots;
+mod stage;
 mod table;
 mod timing;
 mod triage;
 
-const BENCHMARKS: &[(&str, fn())] =
-    &[("persistence", persistence::run), ("recorder", recorder::run), ("triage", triage::run)];
+const BENCHMARKS: &[(&str, fn())] = &[
+    ("triage", triage::run),
+    ("snapshots", snapshots::run),
+    ("audit", audit::run),
+    ("engine", engine::run),
+    ("persistence", persistence::run),
+    ("recorder", recorder::run),
+];
 
 fn main() {
     let words: Vec<_> = std::env::args().skip(1).collect();
@@ -18,7 +28,10 @@ fn main() {
         return timing::measure(&words[1..]);
     }
     let wanted: Vec<_> = words.into_iter().filter(|word| !word.starts_with('-')).collect();
-    for (name, run) in BENCHMARKS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|w| w == name)) {
+    let names: Vec<_> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
+    assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the benchmarks are {}", names.join(", "));
+    for (name, run) in BENCHMARKS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+    {
         println!("\n## {name}\n");
         run();
     }

@@ -1,9 +1,10 @@
 //! Runs commands in turn, so that each meets the same machine, and takes the median of each.
 
-use std::env;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
+use std::{env, fs};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
 /// The first argument of the benchmark's own program when it is started to measure one command.
@@ -27,6 +28,16 @@ pub fn cost_of(child: Child, began: Instant) -> (i32, Cost) {
     let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     let cpu = time(usage.ru_utime) + time(usage.ru_stime);
     (status, Cost { wall: began.elapsed(), cpu, peak_bytes: usage.ru_maxrss as u64 * 1024 })
+}
+
+/// Ends a child that runs until it is stopped, and reads its own peak memory first.
+pub fn stop(child: Child, began: Instant) -> Cost {
+    let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+    let peak_kib =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<u64>().ok());
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    let (_, cost) = cost_of(child, began);
+    Cost { peak_bytes: peak_kib.map_or(cost.peak_bytes, |kib| kib << 10), ..cost }
 }
 
 /// Runs the command after `MEASURE` and prints its cost.
