@@ -31,7 +31,7 @@ fn setting(name: &str) -> Option<u64> {
     env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
 }
 
-/// A miss leaves its story, its report and its bundle in the target folder, since timing can differ in a replay.
+/// Each leaves its story, its report and its bundle in the target folder, since timing can differ in a replay.
 fn incident(seed: u64, is_replay: bool) -> Staged<Mark> {
     let (mut rng, builds) = (Rng::with_seed(seed), builds());
     let build = &builds[rng.u32(..) as usize % builds.len()];
@@ -39,17 +39,15 @@ fn incident(seed: u64, is_replay: bool) -> Staged<Mark> {
     let (answer, story) = stage::play(build, &plan, rng)?;
     let report: Value = serde_json::from_str(&answer.outcome.stdout).unwrap_or_default();
     let mark = Mark::of(&plan, &report["cases"][0]);
-    if is_replay || !mark.misses.is_empty() {
-        let shown = Outcome::of(&mut witness::command(&answer.keycase, &format!("report {BUNDLE} -v"))).stdout;
-        let (story, line, messages) = (story.join("\n"), answer.line, answer.outcome.stderr);
-        let account = format!("{}\n{plan:?}\n{story}\nkeycase {line}\n{messages}\n{shown}", build.name);
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("incidents");
-        fs::create_dir_all(&folder).unwrap();
-        fs::write(folder.join(format!("{seed}.txt")), &account).unwrap();
-        let _ = fs::copy(answer.keycase.path(BUNDLE), folder.join(format!("{seed}.tar.gz")));
-        if is_replay {
-            println!("{account}");
-        }
+    let shown = Outcome::of(&mut witness::command(&answer.keycase, &format!("report {BUNDLE} -v"))).stdout;
+    let (story, line, messages) = (story.join("\n"), answer.line, answer.outcome.stderr);
+    let account = format!("{}\n{plan:?}\n{story}\nkeycase {line}\n{messages}\n{shown}", build.name);
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("incidents");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join(format!("{seed}.txt")), &account).unwrap();
+    let _ = fs::copy(answer.keycase.path(BUNDLE), folder.join(format!("{seed}.tar.gz")));
+    if is_replay {
+        println!("{account}");
     }
     Ok(mark)
 }
