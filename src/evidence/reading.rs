@@ -210,6 +210,11 @@ impl Reading {
         self.text(field).filter(|id| id.bytes().any(|digit| digit != b'0'))
     }
 
+    /// Whether the data continues the history with this replication id.
+    pub fn descends_from(&self, replication_id: &str) -> bool {
+        ["master_replid", "master_replid2"].iter().any(|field| self.replication_id(field) == Some(replication_id))
+    }
+
     /// The second in which this run began: uptime is a difference of whole seconds.
     pub fn started(&self) -> Option<Span> {
         let uptime = i64::try_from(self.number("uptime_in_seconds")?).ok()?;

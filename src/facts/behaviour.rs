@@ -63,7 +63,7 @@ pub enum PastSet {
     Stored,
     /// An existing key is published as `del`, and `expired_keys` rises whether or not there was one.
     Deleted,
-    /// An existing key is published and counted as an expiry.
+    /// An existing key goes as it does when EXPIRE gives it a deadline in the past.
     Expired,
 }
 
@@ -87,12 +87,12 @@ impl Behaviour {
             expires_hash_fields: redis(7, 4) || valkey(9, 0) || version.flavour == Flavour::Dragonfly,
             counts_subcommands: redis(7, 0),
             set_past_deadline: match () {
-                () if valkey(8, 1) => PastSet::Expired,
-                () if redis(8, 0) => PastSet::Deleted,
+                () if valkey(8, 0) => PastSet::Expired,
+                () if redis(8, 8) => PastSet::Deleted,
                 () => PastSet::Stored,
             },
             reaps_fields_on_access: redis(7, 4),
-            announces_last_reaped_field: !redis(8, 0),
+            announces_last_reaped_field: !redis(8, 8),
             has_deadline_conditions: redis(7, 0),
             takes_several_names: redis(7, 0),
             reports_loads: redis(7, 0),
@@ -100,7 +100,7 @@ impl Behaviour {
             replicates_absolute_deadlines: redis(7, 0),
             wraps_by_effects: redis(7, 0),
             keeps_set_with_deadline: redis(7, 2),
-            keeps_case_of_set: redis(8, 0) || valkey(8, 0),
+            keeps_case_of_set: redis(8, 6) || valkey(9, 1),
             getdel_may_unlink: !redis(7, 2),
             spop_may_unlink: redis(7, 2),
             refuses_queueing_when_full: !redis(7, 4) && !valkey(8, 0),

@@ -171,6 +171,15 @@ impl<C: Catalogue> Sheet<C> {
         if let Value::Number(number) = self.get(fact)? { Some(*number) } else { None }
     }
 
+    /// Whether a number is known to be above zero.
+    pub fn is_positive(&self, fact: C) -> bool {
+        self.number(fact) > Some(0.0)
+    }
+
+    pub fn moment(&self, fact: C) -> Option<Moment> {
+        self.number(fact).map(|ms| Moment(ms as i64))
+    }
+
     pub fn period(&self, fact: C) -> Option<Span> {
         if let Value::Period(span) = self.get(fact)? { Some(*span) } else { None }
     }

@@ -1,5 +1,9 @@
 //! What each command can do to a key. A command that is not listed is taken to be able to remove one.
 
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     None,
@@ -41,9 +45,7 @@ impl Effect {
             "flushdb" => Self::FlushesDb,
             "swapdb" => Self::Swaps,
             "replicaof" | "slaveof" | "failover" | "debug" => Self::Reloads,
-            name if listed(WRITES, name) => Self::Writes,
-            name if listed(READS, name) || listed(HOUSEKEEPING, name) => Self::None,
-            _ => Self::MayRemove,
+            name => CANNOT_REMOVE.get(name).copied().unwrap_or(Self::MayRemove),
         }
     }
 
@@ -56,9 +58,11 @@ impl Effect {
     }
 }
 
-fn listed(list: &str, name: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == name)
-}
+/// A week of snapshots asks this of millions of names.
+static CANNOT_REMOVE: LazyLock<HashMap<&str, Effect>> = LazyLock::new(|| {
+    let lists = [(WRITES, Effect::Writes), (READS, Effect::None), (HOUSEKEEPING, Effect::None)];
+    lists.into_iter().flat_map(|(list, effect)| list.split_ascii_whitespace().map(move |name| (name, effect))).collect()
+});
 
 const WRITES: &str = "set setex psetex setnx mset msetnx msetex getset append incr incrby incrbyfloat decr decrby \
     setrange setbit bitfield pfadd pfmerge hset hsetnx hmset hincrby hincrbyfloat hpersist lpush rpush lpushx rpushx \

@@ -1,5 +1,6 @@
 //! The counters that bear on a key's loss, and how far one rose over a span.
 
+use super::behaviour::Behaviour;
 use super::commands::Effect;
 use crate::evidence::{Reading, Span};
 
@@ -39,19 +40,20 @@ impl Counter {
         match self {
             Self::Field(name) => reading.number(name),
             Self::Calls(command) => reading.calls_of(command),
-            Self::FieldExpiries => (reading.number("expired_subkeys").or(reading.number("expired_fields"))).or(reading
-                .version()
-                .filter(|&version| !super::behaviour::Behaviour::of(version).expires_hash_fields)
-                .map(|_| 0)),
-            Self::Refusals => Some(sum(REFUSALS.iter().filter_map(|&code| reading.errors.as_ref()?.get(code))))
-                .filter(|_| reading.errors.is_some()),
+            Self::FieldExpiries => {
+                let has_none = || reading.version().is_some_and(|version| !Behaviour::of(version).expires_hash_fields);
+                reading.number("expired_subkeys").or(reading.number("expired_fields")).or(has_none().then_some(0))
+            }
+            Self::Refusals => {
+                let errors = reading.errors.as_ref()?;
+                Some(sum(REFUSALS.iter().filter_map(|&code| errors.get(code))))
+            }
+            // 6.2 counts CONFIG SET with CONFIG GET.
             Self::ConfigSets => reading.calls_of("config|set").filter(|_| reading.calls_of("config") == Some(0)),
-            _ => Some(sum(reading
-                .calls
-                .as_ref()?
-                .iter()
-                .filter(|(command, _)| self.counts(command))
-                .map(|(_, calls)| calls))),
+            _ => {
+                let counted = reading.calls.as_ref()?.iter().filter(|(command, _)| self.counts(command));
+                Some(sum(counted.map(|(_, calls)| calls)))
+            }
         }
     }
 
@@ -59,7 +61,6 @@ impl Counter {
         let effect = Effect::of(command);
         match self {
             Self::Removals(type_name) => effect.removes(type_name),
-
             Self::Deletes => effect == Effect::Deletes,
             Self::TtlCommands => effect == Effect::SetsTtl,
             Self::Flushes => matches!(effect, Effect::FlushesAll | Effect::FlushesDb),
@@ -112,6 +113,11 @@ pub struct Rise {
 impl Rise {
     pub fn at_most(self) -> Option<u64> {
         self.complete.then_some(self.seen)
+    }
+
+    /// The most that several counters can have risen by in all.
+    pub fn at_most_together(rises: impl IntoIterator<Item = Option<Self>>) -> Option<u64> {
+        rises.into_iter().try_fold(0, |sum: u64, rise| Some(sum.saturating_add(rise?.at_most()?)))
     }
 
     /// The rise on two nodes, or in two runs, together.

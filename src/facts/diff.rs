@@ -55,9 +55,7 @@ pub fn shifts(before: &Reading, after: &Reading) -> Vec<Shift> {
     );
 
     // After a partial resync a replica keeps its former id, in the first place or the second.
-    let former = before.replication_id("master_replid");
-    let new_lineage = former.is_some()
-        && ["master_replid", "master_replid2"].iter().all(|field| after.replication_id(field) != former);
+    let new_lineage = before.replication_id("master_replid").is_some_and(|former| !after.descends_from(former));
     let differs = |field| before.number(field) != after.number(field);
     let reloaded =
         broke != Some(Break::Restart) && (differs("rdb_last_load_keys_loaded") || backlog_began_again(before, after));

@@ -1,68 +1,14 @@
 //! One server, as all the sources together show it.
 
 use super::counter::{Counter, Interval, Rise};
-use super::series::{Break, Series, break_between};
-use crate::evidence::{
-    Event, Happening, Key, Loaded, Moment, OriginKind, Reading, Role, Sees, Source, Span, Trace, Version,
-};
+pub use super::piece::Piece;
+use super::run::Run;
+use super::series::Series;
+use super::witness::{self, Witness};
+use crate::evidence::{Event, Happening, Key, Moment, OriginKind, Reading, Role, Sees, Span, Trace, Version};
 
-/// A trace, with the source that it is part of.
-#[derive(Clone, Copy)]
-pub struct Piece<'e> {
-    pub source: &'e Source,
-    pub trace: &'e Trace,
-    /// Nothing ties it to this node but that the user named it.
-    pub assumed: bool,
-    /// It is the AOF that the live server is writing, so its silence reaches up to now.
-    pub current: bool,
-}
-
-impl<'e> Piece<'e> {
-    pub fn kind(&self) -> OriginKind {
-        self.source.origin.kind
-    }
-
-    /// A copy of the data, whose readings hold key counts and no counters.
-    pub fn is_dataset(&self) -> bool {
-        matches!(self.kind(), OriginKind::Aof | OriginKind::Rdb)
-    }
-
-    /// Its readings that nothing dates, as in a paste without the Server section.
-    pub fn undated(&self) -> impl DoubleEndedIterator<Item = &'e Reading> + use<'e> {
-        let readings = if self.trace.readings.first().is_some_and(|first| first.at.bounded().is_none()) {
-            &self.trace.readings[..]
-        } else {
-            &[]
-        };
-        readings.iter().filter(|reading| reading.at.bounded().is_none())
-    }
-
-    pub fn is(&self, other: &Self) -> bool {
-        std::ptr::eq(self.trace, other.trace)
-    }
-
-    /// Where a claim comes from, in words.
-    pub fn cite(&self, place: Option<&str>) -> String {
-        let name = &self.source.origin.name;
-        match (self.kind(), place) {
-            (OriginKind::Live | OriginKind::State, Some(place)) => place.to_owned(),
-            (OriginKind::Live, None) => "this run's look".into(),
-            (OriginKind::State, None) => "an earlier run's look".into(),
-            (_, Some(place)) => format!("{name}, {place}"),
-            (_, None) => name.clone(),
-        }
-    }
-}
-
-/// One run of a server.
-#[derive(Clone)]
-pub struct Run<'e> {
-    pub start: Span,
-    /// Its first and last readings.
-    pub readings: Option<(&'e Reading, &'e Reading)>,
-    /// What a log says that it began with.
-    pub loaded: Option<&'e Loaded>,
-}
+/// How far Prometheus's clock may be from the server's before a scrape and a live look are taken in the wrong order.
+const SCRAPE_CLOCK_DOUBT_MS: i64 = 2000;
 
 pub struct Node<'e> {
     pub pieces: Vec<Piece<'e>>,
@@ -74,50 +20,52 @@ pub struct Node<'e> {
     pub events: Vec<(Piece<'e>, &'e Event)>,
     pub runs: Vec<Run<'e>>,
     pub series: Vec<Series<'e>>,
+    live: Option<&'e Trace>,
+    /// The pieces that have readings which nothing dates.
+    undated: Vec<Piece<'e>>,
+    /// When a record shows it taking a role.
+    role_changes: Vec<(Span, Role)>,
+    witnesses: Vec<Witness<'e>>,
 }
 
 impl<'e> Node<'e> {
     pub(super) fn new(pieces: Vec<Piece<'e>>, shard: usize) -> Self {
-        let readings_of = |wanted: &dyn Fn(&Piece<'e>) -> bool| {
-            let all = pieces.iter().filter(|piece| !piece.is_dataset() && wanted(piece));
-            let all = all.flat_map(|piece| {
-                piece.trace.readings.iter().map(|reading| (piece.kind() == OriginKind::Live, reading))
-            });
-            let mut dated: Vec<_> = all.filter(|(_, reading)| reading.at.bounded().is_some()).collect();
-            // The live look is the latest even if the server's clock has since gone back.
-            dated.sort_by_key(|(live, reading)| (*live, reading.at));
-            dated.into_iter().map(|(_, reading)| reading).collect::<Vec<_>>()
-        };
         let events = pieces.iter().flat_map(|piece| piece.trace.events.iter().map(|event| (*piece, event)));
         let mut events: Vec<_> = events.filter(|(_, event)| !matches!(event.what, Happening::Key { .. })).collect();
         events.sort_by_key(|(_, event)| event.when.from);
+        let role_changes = events.iter().filter_map(|(_, event)| match event.what {
+            Happening::Promoted { .. } => Some((event.when, Role::Primary)),
+            Happening::Demoted { .. } => Some((event.when, Role::Replica)),
+            _ => None,
+        });
 
-        // Prometheus stamps by its own clock and exported metrics count from an arbitrary zero, so neither can be
-        // interleaved with readings that the server stamped.
-        let stamped = readings_of(&|piece| !matches!(piece.kind(), OriginKind::Prometheus | OriginKind::Metrics));
-        let mut lines = vec![stamped.clone()];
-        for piece in pieces.iter().filter(|piece| matches!(piece.kind(), OriginKind::Prometheus | OriginKind::Metrics))
-        {
-            let mut line = readings_of(&|other| other.is(piece));
-            if piece.kind() == OriginKind::Prometheus && !piece.assumed {
-                let live = readings_of(&|other| other.kind() == OriginKind::Live);
-                line.retain(|reading| live.first().is_none_or(|live| reading.at.plus_ms(2000) < live.at));
-                line.extend(live);
-            }
-            lines.push(line);
-        }
-        let runs = runs(&lines, &events);
+        let lines = lines(&pieces);
+        let runs = Run::all(&lines, events.iter().map(|(_, event)| *event));
         let start_of = |reading: &Reading| {
-            let own = reading.started()?;
-            let is_its_run = |run: &&Run<'_>| run.readings.is_some_and(|(first, _)| first.run_id() == reading.run_id());
-            Some(runs.iter().filter(is_its_run).find_map(|run| run.start.intersection(own)).unwrap_or(own))
+            let by_uptime = reading.started()?;
+            let mut its_runs = runs.iter().filter(|run| run.readings.is_some() && run.id() == reading.run_id());
+            Some(its_runs.find_map(|run| run.start.intersection(by_uptime)).unwrap_or(by_uptime))
         };
-        let series = lines.into_iter().map(|line| Series::new(line, start_of)).collect();
-        Self { readings: readings_of(&|_| true), pieces, shard, events, runs, series }
+        Self {
+            series: lines.into_iter().map(|line| Series::new(line, start_of)).collect(),
+            readings: dated_readings(&pieces),
+            live: pieces.iter().find(|piece| piece.is_live()).map(|piece| piece.trace),
+            undated: pieces.iter().copied().filter(|piece| piece.undated().next().is_some()).collect(),
+            role_changes: role_changes.collect(),
+            witnesses: pieces.iter().filter_map(Witness::of).collect(),
+            pieces,
+            shard,
+            events,
+            runs,
+        }
+    }
+
+    pub fn is(&self, other: &Node<'_>) -> bool {
+        std::ptr::addr_eq(self, other)
     }
 
     pub fn live(&self) -> Option<&'e Trace> {
-        self.pieces.iter().find(|piece| piece.kind() == OriginKind::Live).map(|piece| piece.trace)
+        self.live
     }
 
     pub fn address(&self) -> Option<&'e str> {
@@ -125,14 +73,43 @@ impl<'e> Node<'e> {
     }
 
     pub fn version(&self) -> Option<Version> {
-        self.latest(Moment::LATEST, Reading::version).or(self.pieces.iter().find_map(|piece| piece.trace.version))
+        self.last(Reading::version).or_else(|| self.pieces.iter().find_map(|piece| piece.trace.version))
+    }
+
+    /// The cluster slots that it serves, as inclusive ranges.
+    pub fn slots(&self) -> &'e [(u16, u16)] {
+        self.pieces.first().map_or(&[], |piece| &piece.trace.slots)
+    }
+
+    pub fn happenings(&self) -> impl DoubleEndedIterator<Item = &'e Event> + Clone {
+        self.events.iter().map(|(_, event)| *event)
     }
 
     /// What the last reading up to `at` that knows says; failing that the next one, or an undated one.
     pub fn latest<T>(&self, at: Moment, read: impl Fn(&'e Reading) -> Option<T>) -> Option<T> {
         let (before, after) = self.readings.split_at(self.readings.partition_point(|reading| reading.at <= at));
-        let undated = self.pieces.iter().flat_map(|piece| piece.undated().rev());
+        let undated = self.undated.iter().flat_map(|piece| piece.undated().rev());
         before.iter().rev().chain(after).copied().chain(undated).find_map(read)
+    }
+
+    /// What the last reading that knows says.
+    pub fn last<T>(&self, read: impl Fn(&'e Reading) -> Option<T>) -> Option<T> {
+        self.latest(Moment::LATEST, read)
+    }
+
+    pub fn setting(&self, name: &str) -> Option<&'e str> {
+        self.last(|reading| reading.setting(name))
+    }
+
+    /// The last reading that has the Replication section.
+    pub fn last_with_role(&self) -> Option<&'e Reading> {
+        self.last(|reading| reading.role().map(|_| reading))
+    }
+
+    /// The last reading up to `at` that has the Replication section.
+    pub fn with_role_before(&self, at: Moment) -> Option<&'e Reading> {
+        let before = &self.readings[..self.readings.partition_point(|reading| reading.at <= at)];
+        before.iter().copied().rfind(|reading| reading.role().is_some())
     }
 
     /// The readings in a span, with the nearest one on each side.
@@ -143,26 +120,44 @@ impl<'e> Node<'e> {
     }
 
     pub fn role_at(&self, at: Moment) -> Option<Role> {
-        let is_change = |event: &Event| matches!(event.what, Happening::Promoted { .. } | Happening::Demoted { .. });
-        let read = self.latest(at, |reading| Some((reading.at, reading.role()?)));
-        // A change between the moment and the reading that we have means the other role.
-        let between = |(_, event): &&(_, &Event)| {
-            read.is_some_and(|(then, _)| Span::at(then).hull(Span::at(at)).encloses(event.when))
+        let Some((read_at, role)) = self.latest(at, |reading| Some((reading.at, reading.role()?))) else {
+            return self.pieces.iter().find_map(|piece| piece.trace.role);
         };
-        let changes = self.events.iter().filter(|(_, event)| is_change(event)).filter(between);
-        let promoted = |(_, event): &(_, &Event)| matches!(event.what, Happening::Promoted { .. });
-        let is_primary = match read {
-            Some((then, _)) if then > at => changes.map(promoted).next().map(|promoted| !promoted),
-            _ => changes.map(promoted).next_back(),
+        let unread = Span::at(read_at).hull(Span::at(at));
+        let mut changes = self.role_changes.iter().filter(|(when, _)| unread.encloses(*when)).map(|(_, role)| *role);
+        let by_change = match read_at > at {
+            true => changes.next().map(|taken| if taken == Role::Primary { Role::Replica } else { Role::Primary }),
+            false => changes.next_back(),
         };
-        let told = is_primary.map(|is_primary| if is_primary { Role::Primary } else { Role::Replica });
-        told.or(read.map(|(_, role)| role)).or(self.pieces.iter().find_map(|piece| piece.trace.role))
+        by_change.or(Some(role))
+    }
+
+    pub fn is_replica_at(&self, at: Moment) -> bool {
+        self.role_at(at) == Some(Role::Replica)
+    }
+
+    /// Whether one of the readings around a span shows it in a role.
+    pub fn was_read_as(&self, role: Role, span: Span) -> bool {
+        self.readings_around(span).iter().any(|reading| reading.role() == Some(role))
     }
 
     /// Whether it may have been taking writes at some point in the span.
     pub fn may_have_led(&self, span: Span) -> bool {
-        self.role_at(span.from) != Some(Role::Replica)
-            || self.readings_around(span).iter().any(|reading| reading.role() == Some(Role::Primary))
+        !self.is_replica_at(span.from) || self.was_read_as(Role::Primary, span)
+    }
+
+    /// Whether a run certainly began after something happened.
+    pub fn restarted_after(&self, when: Span) -> bool {
+        self.runs.last().is_some_and(|run| run.start.from >= when.to)
+    }
+
+    pub fn is_cut_off(&self) -> bool {
+        self.last(|reading| reading.text("master_link_status")) == Some("down")
+    }
+
+    /// Whether the AOF that it is writing is among the evidence.
+    pub fn has_current_aof(&self) -> bool {
+        self.pieces.iter().any(|piece| piece.current)
     }
 
     pub fn rise(&self, counter: Counter, interval: Interval) -> Option<Rise> {
@@ -174,71 +169,41 @@ impl<'e> Node<'e> {
             let seen = last.checked_sub(first).unwrap_or(last);
             Some(Rise { at_least: 0, seen, reach: Span::UNBOUNDED, complete: false, expected: seen as f64 })
         };
-        dated.or_else(|| self.pieces.iter().find_map(undated))
+        dated.or_else(|| self.undated.iter().find_map(undated))
     }
 
     /// The parts of a span in which no source would have recorded what `sees` asks about for the key.
-    pub fn blind_spots(&self, key: &Key, span: Span, sees: impl Fn(Sees) -> bool) -> Vec<Span> {
-        let mut covered = Vec::new();
-        for piece in
-            self.pieces.iter().filter(|piece| !piece.trace.coverage.is_empty() && piece.source.keys.contains(key))
-        {
-            let useful =
-                piece.trace.coverage.iter().filter(|coverage| sees(coverage.sees) && !coverage.blind_to.contains(key));
-            let is_last = |coverage| piece.trace.coverage.last().is_some_and(|last| std::ptr::eq(last, coverage));
-            covered.extend(useful.map(|coverage| match piece.current && is_last(coverage) {
-                true => Span::new(coverage.span.from, Moment::LATEST),
-                false => coverage.span,
-            }));
-        }
-        covered.sort_by_key(|span| span.from);
-        let (mut spots, mut from) = (Vec::new(), span.from);
-        for part in covered.into_iter().filter(|part| part.overlaps(span)) {
-            spots.extend((part.from > from).then(|| Span::new(from, part.from)));
-            from = from.max(part.to.plus_ms(1));
-        }
-        spots.extend((from <= span.to).then(|| Span::new(from, span.to)));
-        spots
+    pub fn blind_spots(&self, key: &Key, span: Span, sees: fn(Sees) -> bool) -> Vec<Span> {
+        witness::blind_spots(&self.witnesses, key, span, sees)
     }
 }
 
-/// The runs that readings and logs show, each dated as closely as they allow together.
-fn runs<'e>(lines: &[Vec<&'e Reading>], events: &[(Piece<'e>, &'e Event)]) -> Vec<Run<'e>> {
-    let mut runs: Vec<Run<'e>> = Vec::new();
-    for line in lines {
-        let mut ended = Moment::EARLIEST;
-        for run in line.chunk_by(|before, after| break_between(before, after) != Some(Break::Restart)) {
-            let (first, last) = (run[0], run[run.len() - 1]);
-            let between = Span::new(ended, first.at);
-            let start = run
-                .iter()
-                .find_map(|reading| reading.started())
-                .map(|own| own.intersection(between).unwrap_or(own))
-                .or(ended.bounded().map(|_| between));
-            let same =
-                |known: &&mut Run<'_>| match known.readings.and_then(|(known, _)| known.run_id()).zip(first.run_id()) {
-                    Some((a, b)) => a == b,
-                    None => start.is_some_and(|start| start.overlaps(known.start)),
-                };
-            if runs.iter_mut().find(same).is_none() {
-                runs.extend(start.map(|start| Run { start, readings: Some((first, last)), loaded: None }));
-            }
-            ended = last.at;
+/// The readings in lists that can each be compared. Prometheus stamps by its own clock and exported metrics count from
+/// an arbitrary zero, so neither can be interleaved with readings that the server stamped.
+fn lines<'e>(pieces: &[Piece<'e>]) -> Vec<Vec<&'e Reading>> {
+    let (metrics, stamped): (Vec<_>, Vec<_>) =
+        pieces.iter().partition(|piece| matches!(piece.kind(), OriginKind::Prometheus | OriginKind::Metrics));
+    let live = dated_readings(stamped.iter().filter(|piece: &&Piece<'e>| piece.is_live()));
+    let mut lines = vec![dated_readings(&stamped)];
+    for piece in metrics {
+        let scrapes = dated_readings([&piece]);
+        // Only a line that ends with the live look reaches the end of the window, and only the whole line shows
+        // what the last scrapes counted.
+        if let Some(look) = live.first().filter(|_| piece.kind() == OriginKind::Prometheus && !piece.assumed) {
+            let earlier = scrapes.iter().take_while(|scrape| scrape.at.plus_ms(SCRAPE_CLOCK_DOUBT_MS) < look.at);
+            lines.push(earlier.chain(&live).copied().collect());
         }
+        lines.push(scrapes);
     }
-    for (_, event) in events.iter().rev() {
-        let Happening::Started { loaded } = &event.what else { continue };
-        // A log's start-up lines follow the process's own start by up to the time that loading takes.
-        let near = |run: &&mut Run<'_>| {
-            run.loaded.is_none() && Span::new(run.start.from, run.start.to.plus_ms(1000)).overlaps(event.when)
-        };
-        match runs.iter_mut().rev().find(near) {
-            Some(run) => {
-                (run.start, run.loaded) = (run.start.intersection(event.when).unwrap_or(run.start), Some(loaded))
-            }
-            None => runs.push(Run { start: event.when, readings: None, loaded: Some(loaded) }),
-        }
-    }
-    runs.sort_by_key(|run| run.start.from);
-    runs
+    lines
+}
+
+fn dated_readings<'a, 'e: 'a>(pieces: impl IntoIterator<Item = &'a Piece<'e>>) -> Vec<&'e Reading> {
+    let mut readings: Vec<_> = (pieces.into_iter().filter(|piece| !piece.is_dataset()))
+        .flat_map(|piece| piece.trace.readings.iter().map(|reading| (piece.is_live(), reading)))
+        .filter(|(_, reading)| reading.at.bounded().is_some())
+        .collect();
+    // The live look is the latest even if the server's clock has since gone back.
+    readings.sort_by_key(|(is_live, reading)| (*is_live, reading.at));
+    readings.into_iter().map(|(_, reading)| reading).collect()
 }

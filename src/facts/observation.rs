@@ -1,7 +1,7 @@
 //! What one source says of one key, and which of two such things came first.
 
-use super::node::Piece;
-use crate::evidence::{Change, Event, Finding, Held, OriginKind, Removal, Span};
+use super::piece::Piece;
+use crate::evidence::{Actor, Change, Event, Finding, Happening, Held, Key, OriginKind, Removal, Span};
 
 /// One thing that one source says of one key.
 #[derive(Clone, Copy)]
@@ -24,12 +24,39 @@ pub enum Observed<'e> {
 }
 
 impl<'e> Observation<'e> {
+    /// All that a piece says of keys.
+    pub(super) fn all_in(piece: Piece<'e>, node: usize) -> impl Iterator<Item = (&'e Key, Self)> {
+        let looks = piece.trace.looks.iter().enumerate().map(move |(order, look)| {
+            let (what, place) = (Observed::Look(&look.finding), look.place.as_deref());
+            (&look.key, Self { node, piece, order, when: look.when, db: Some(look.db), what, place })
+        });
+        let changes = piece.trace.events.iter().enumerate().filter_map(move |(order, event)| {
+            let Happening::Key { key, db, change } = &event.what else { return None };
+            let (what, place) = (Observed::Change(change, event), event.place.as_deref());
+            Some((key, Self { node, piece, order, when: event.when, db: *db, what, place }))
+        });
+        looks.chain(changes)
+    }
+
     pub fn held(&self) -> Option<&'e Held> {
         if let Observed::Look(Finding::Present(held)) = self.what { Some(held) } else { None }
     }
 
     pub fn change(&self) -> Option<&'e Change> {
         if let Observed::Change(change, _) = self.what { Some(change) } else { None }
+    }
+
+    /// How a record says that the key went.
+    pub fn removal(&self) -> Option<&'e Removal> {
+        if let Some(Change::Removed(how)) = self.change() { Some(how) } else { None }
+    }
+
+    pub fn actor(&self) -> Option<&'e Actor> {
+        if let Observed::Change(_, event) = self.what { event.by.as_ref() } else { None }
+    }
+
+    pub fn cite(&self) -> String {
+        self.piece.cite(self.place)
     }
 
     pub fn shows_it_exists(&self) -> bool {
@@ -43,7 +70,15 @@ impl<'e> Observation<'e> {
 
     pub fn is_removal(&self) -> bool {
         matches!(self.what, Observed::Look(Finding::Stale))
-            || matches!(self.change(), Some(Change::Removed(how)) if *how != Removal::Migrated)
+            || self.removal().is_some_and(|how| *how != Removal::Migrated)
+    }
+
+    pub fn shows_it_gone(&self) -> bool {
+        self.shows_it_missing() || self.is_removal()
+    }
+
+    pub fn is_redirection(&self) -> bool {
+        matches!(self.what, Observed::Look(Finding::Redirected(_)))
     }
 
     pub fn type_name(&self) -> Option<&'e str> {
@@ -84,11 +119,11 @@ impl<'e> Observation<'e> {
 
     /// Whether it says that the key was there, or that it was not.
     pub fn tells_state(&self) -> bool {
-        self.shows_it_exists() || self.shows_it_missing() || self.is_removal()
+        self.shows_it_exists() || self.shows_it_gone()
     }
 
     pub fn is_live_look(&self) -> bool {
-        self.piece.kind() == OriginKind::Live && self.change().is_none()
+        self.piece.is_live() && self.change().is_none()
     }
 }
 

@@ -3,18 +3,36 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::node::Piece;
 use crate::evidence::{OriginKind, Reading, Span};
+use crate::facts::piece::Piece;
+
+/// In a container every server has one of the first process ids, so those tie nothing.
+const CONTAINER_PROCESS_IDS: u64 = 100;
+
+/// What ties a piece of evidence to a node, weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Firmness {
+    /// A file with its replication id comes from its shard, and the node matters little.
+    Shard,
+    /// A log that names its port.
+    Port,
+    /// A file that lies beside one of its files.
+    Folder,
+    /// Its process id, or its own `dir`.
+    Process,
+    /// Its run id or cluster id.
+    Id,
+}
 
 /// All that identifies a node, gathered from its traces.
 #[derive(Default)]
 pub(super) struct Marks<'e> {
     /// Each run, with the time in which it was certainly running.
     runs: BTreeMap<&'e str, Option<Span>>,
-    pub replication_ids: BTreeSet<&'e str>,
+    replication_ids: BTreeSet<&'e str>,
     cluster_ids: BTreeSet<&'e str>,
     process_ids: BTreeSet<u64>,
-    pub ports: BTreeSet<u64>,
+    ports: BTreeSet<u64>,
     /// The server's own `dir`.
     dirs: BTreeSet<&'e str>,
     /// Names of the RDB file and the AOF that it writes there.
@@ -69,6 +87,10 @@ impl<'e> Marks<'e> {
         self.runs.iter().any(overlap) || differ(&self.cluster_ids, &other.cluster_ids)
     }
 
+    pub fn shares_history(&self, other: &Self) -> bool {
+        share(&self.replication_ids, &other.replication_ids)
+    }
+
     pub fn has_other_port(&self, other: &Self) -> bool {
         differ(&self.ports, &other.ports)
     }
@@ -82,23 +104,21 @@ impl<'e> Marks<'e> {
     }
 
     /// How firmly a piece with the marks `new` belongs to this node; `None` if nothing ties them.
-    pub fn firmness(&self, piece: &Piece<'_>, new: &Self) -> Option<u8> {
+    pub fn firmness(&self, piece: &Piece<'_>, new: &Self) -> Option<Firmness> {
         if new.runs.keys().any(|run| self.runs.contains_key(run)) || share(&self.cluster_ids, &new.cluster_ids) {
-            return Some(4);
+            return Some(Firmness::Id);
         }
         if self.ran_beside(new) || self.has_other_port(new) {
             return None;
         }
         let same_port = share(&self.ports, &new.ports);
-        // In a container every server is process 1.
-        let same_process = self.process_ids.intersection(&new.process_ids).any(|&id| id > 100);
+        let same_process = self.process_ids.intersection(&new.process_ids).any(|&id| id > CONTAINER_PROCESS_IDS);
         let same_folder = share(&self.folders, &new.folders) && !share(&self.dirs, &new.folders);
         [
-            (self.writes(piece) || same_process || (same_port && share(&self.dirs, &new.dirs)), 3),
-            (same_folder, 2),
-            (same_port && piece.kind() == OriginKind::Log, 1),
-            // A file with our replication id comes from our shard, and the node matters little.
-            (new.runs.is_empty() && new.ports.is_empty() && share(&self.replication_ids, &new.replication_ids), 0),
+            (self.writes(piece) || same_process || (same_port && share(&self.dirs, &new.dirs)), Firmness::Process),
+            (same_folder, Firmness::Folder),
+            (same_port && piece.kind() == OriginKind::Log, Firmness::Port),
+            (new.runs.is_empty() && new.ports.is_empty() && self.shares_history(new), Firmness::Shard),
         ]
         .into_iter()
         .find_map(|(holds, firmness)| holds.then_some(firmness))

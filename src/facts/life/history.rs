@@ -1,0 +1,59 @@
+//! What was known of a key before it went.
+
+use super::Life;
+use crate::evidence::{Change, Ttl};
+use crate::facts::observation::Observation;
+
+impl<'e> Life<'e> {
+    /// The TTL that it was last known to have.
+    pub fn ttl(&self) -> Ttl {
+        // The live look at a key that never went is of today, and the sighting is what is in question.
+        let is_relevant =
+            |seen: &&Observation<'e>| self.missed.is_some() || !seen.is_live_look() || self.sighting.is_none();
+        let history = || self.history().filter(is_relevant);
+        // The order within one trace is certain, and between traces it is not.
+        let anchor = self.record.or(self.sighting);
+        match anchor.map(|anchor| ttl_after(history().filter(|seen| seen.piece.is(&anchor.piece)))) {
+            Some(own @ (Ttl::None | Ttl::Until(_))) => own,
+            _ => ttl_after(history()),
+        }
+    }
+
+    /// The latest thing that was known of it in this life, and not in an earlier one under the same name.
+    pub fn last_known<T>(&self, read: impl Fn(&Observation<'e>) -> Option<T>) -> Option<T> {
+        let ends_an_earlier_life = |seen: &Observation<'e>| {
+            seen.is_removal() && self.sighting.is_some_and(|sighting| !sighting.precedes(seen))
+        };
+        self.history().rev().take_while(|seen| !ends_an_earlier_life(seen)).find_map(read)
+    }
+
+    /// Whether anything in this life shows it.
+    pub fn ever(&self, shows: impl Fn(&Observation<'e>) -> bool) -> bool {
+        self.last_known(|seen| shows(seen).then_some(())).is_some()
+    }
+
+    /// What was observed before it was missed.
+    fn history(&self) -> impl DoubleEndedIterator<Item = &Observation<'e>> {
+        let may_be_earlier_sighting = |seen: &Observation<'e>, end: &Observation<'e>| {
+            seen.shows_it_exists() && !end.precedes(seen) && !seen.piece.is(&end.piece)
+        };
+        let is_earlier = move |seen: &&Observation<'e>| {
+            self.missed.is_none_or(|end| seen.precedes(&end) || may_be_earlier_sighting(seen, &end))
+        };
+        self.observations.iter().filter(is_earlier)
+    }
+}
+
+fn ttl_after<'a, 'e: 'a>(observations: impl Iterator<Item = &'a Observation<'e>>) -> Ttl {
+    let (mut ttl, mut was_missing) = (Ttl::Unknown, false);
+    for seen in observations {
+        ttl = match (seen.held(), seen.change()) {
+            (Some(held), _) if held.ttl != Ttl::Unknown => held.ttl,
+            (_, Some(Change::TtlSet(ttl) | Change::Written { ttl: Some(ttl), .. })) => *ttl,
+            (_, Some(Change::Written { .. })) if was_missing => Ttl::None,
+            _ => ttl,
+        };
+        was_missing = seen.shows_it_gone();
+    }
+    ttl
+}

@@ -1,0 +1,79 @@
+//! What the silence of the sources means in a stretch.
+
+use super::Stretch;
+use crate::evidence::{OriginKind, Sees, Span};
+use crate::facts::counter::{Counter, Interval, Rise};
+use crate::facts::node::{Node, Piece};
+
+/// A restart leaves a hole in the counters; in one this short, nothing is taken to have been served.
+const MOST_OUTAGE_MS: i64 = 10_000;
+/// The recorder's default time between samples.
+const SAMPLE_INTERVAL_MS: i64 = 1000;
+/// Readings closer than this belong to one sample.
+const SAME_SAMPLE_MS: i64 = 50;
+/// A recorder that covers another node for this long after it lost one has not itself stopped.
+const STILL_RECORDING_MS: i64 = 100;
+
+impl Stretch<'_, '_> {
+    /// The parts of a span in which no source would have recorded what `sees` asks about, on some primary.
+    pub fn blind_spots(&self, span: Span, sees: fn(Sees) -> bool) -> Vec<Span> {
+        let Some((key, _)) = self.subject.filter(|_| !self.succession.has_unseen_primary) else { return vec![span] };
+        self.primaries.iter().flat_map(|node| node.blind_spots(key, span, sees)).collect()
+    }
+
+    /// The rise in those parts of the stretch in which the key's removal would have gone unrecorded.
+    pub fn unrecorded_rise(&self, counter: Counter, sees: fn(Sees) -> bool) -> Option<Rise> {
+        let spots = if self.lacks_record() { self.blind_spots(self.span(), sees) } else { Vec::new() };
+        let inner = self.interval.inner;
+        let narrowed =
+            |outer: Span| Interval { outer, inner: Span::new(inner.from.max(outer.from), inner.to.min(outer.to)) };
+        self.rise_over(counter, spots.into_iter().reduce(Span::hull).map_or(self.interval, narrowed))
+    }
+
+    /// Whether nothing that `counter` counts can have happened to the key in the stretch without being recorded.
+    pub fn is_covered(&self, sees: fn(Sees) -> bool, counter: Counter) -> bool {
+        let span = self.span();
+        let is_quiet = |spot| self.rise_over(counter, Interval::exactly(spot)).and_then(Rise::at_most) == Some(0);
+        let spots = self.blind_spots(span, sees);
+        !spots.contains(&span) && spots.into_iter().all(|spot| is_quiet(spot) || self.is_recorders_lag(spot, span))
+    }
+
+    /// Whether such a removal of the key would have been recorded, and was not.
+    pub fn is_silent(&self, sees: fn(Sees) -> bool, counter: Counter) -> bool {
+        self.lacks_record() && self.is_covered(sees, counter)
+    }
+
+    /// Whether the key cannot have been written and lost again in the span without some source noticing.
+    pub fn kept_listening(&self, span: Span, sees: fn(Sees) -> bool) -> bool {
+        let Some((key, _)) = self.subject else { return false };
+        let is_harmless = |node: &Node<'_>, spot: Span| {
+            let writes = node.rise(Counter::Writes, Interval::exactly(spot));
+            let is_quiet = writes.is_some_and(|rise| rise.seen == 0 && (rise.complete || spot.ms() < MOST_OUTAGE_MS));
+            is_quiet || self.had_died(node, spot) || self.is_recorders_lag(spot, span)
+        };
+        let mut leaders = self.nodes.iter().filter(|node| node.may_have_led(span));
+        leaders.all(|node| node.blind_spots(key, span, sees).into_iter().all(|spot| is_harmless(node, spot)))
+    }
+
+    /// The recorder was at work on the successor when it lost this node, so it was the node that went.
+    fn had_died(&self, node: &Node<'_>, spot: Span) -> bool {
+        let fell_silent = node.readings.last().is_some_and(|last| last.at <= spot.from.plus_ms(SAMPLE_INTERVAL_MS));
+        let afterwards = Span::new(spot.from, spot.from.plus_ms(STILL_RECORDING_MS));
+        let mut coverage = self.recordings().flat_map(|piece| &piece.trace.coverage);
+        fell_silent && !node.is(self.owner) && coverage.any(|part| part.span.encloses(afterwards))
+    }
+
+    /// A running recorder is always a moment behind the live look.
+    fn is_recorders_lag(&self, spot: Span, span: Span) -> bool {
+        let interval_ms = || {
+            let pairs = self.recordings().flat_map(|piece| piece.trace.readings.windows(2));
+            let pauses = pairs.map(|pair| pair[1].at.ms_since(pair[0].at)).filter(|&ms| ms > SAME_SAMPLE_MS);
+            pauses.min().unwrap_or(0).min(SAMPLE_INTERVAL_MS)
+        };
+        spot.to == span.to && spot.ms() <= SAMPLE_INTERVAL_MS * 3 / 2 && spot.ms() <= interval_ms() * 3 / 2
+    }
+
+    fn recordings(&self) -> impl Iterator<Item = &Piece<'_>> {
+        self.owner.pieces.iter().filter(|piece| piece.kind() == OriginKind::Recording)
+    }
+}

@@ -1,0 +1,43 @@
+//! Whether a record is of the key's last disappearance, or it may have been written and lost again unseen.
+
+use crate::evidence::{Moment, Sees, Span};
+use crate::facts::counter::{Counter, Interval};
+use crate::facts::life::Life;
+use crate::facts::observation::Observation;
+use crate::facts::stretch::Stretch;
+
+pub(super) fn is_last(stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Observation<'_>) -> bool {
+    let window = stretch.window();
+    let until = |end: Moment| Span::new(record.when.to.min(end), end);
+    // An expiry caught in memory is the answer to the question that was asked then.
+    if record.change().is_none() && record.when.to >= window.from {
+        return true;
+    }
+    // A new primary's own files say nothing of what was written to the old one.
+    if stretch.succession.has_unseen_primary || may_have_lost_its_refill(stretch, life, record) {
+        return false;
+    }
+    if stretch.changed_primary_after(record.when) {
+        let leaders = stretch.nodes.iter().filter(|node| node.may_have_led(until(window.to)));
+        return leaders.count() > 1 && stretch.kept_listening(until(window.to), |sees| sees.writes);
+    }
+    if life.is_back() || record.piece.current {
+        return true;
+    }
+    let misses = life.observations.iter().filter(|seen| seen.shows_it_missing() && record.precedes(seen));
+    let Some(last_miss) = misses.map(|seen| seen.when.to.min(window.to)).max() else { return true };
+    // A restart or a flush loses a key without a record, so only a record of writes can speak for that time.
+    let flushes = stretch.rise_over(Counter::Flushes, Interval::exactly(until(window.to)));
+    let was_wiped = stretch.owner.restarted_after(record.when) || flushes.is_some_and(|rise| rise.at_least > 0);
+    let needed: fn(Sees) -> bool = if was_wiped { |sees| sees.writes } else { |_| true };
+    stretch.kept_listening(until(last_miss), needed)
+}
+
+/// Whether the key was seen again after the record, and a failover or restart may then have taken it.
+fn may_have_lost_its_refill(stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Observation<'_>) -> bool {
+    let is_refill = |seen: &&Observation<'_>| seen.shows_it_exists() && !seen.is_live_look() && record.precedes(seen);
+    life.on(record.node).find(is_refill).is_some_and(|refill| {
+        stretch.changed_primary_after(refill.when)
+            || (stretch.owner.restarted_after(refill.when) && !refill.piece.current)
+    })
+}
