@@ -42,6 +42,12 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// The valid name that a wrong one most probably stands for: one that holds it, or else the closest in spelling.
+pub fn nearest<'a>(name: &str, valid: impl IntoIterator<Item = &'a str>) -> &'a str {
+    let distance = |known: &&str| (!known.contains(name), strsim::damerau_levenshtein(name, known));
+    valid.into_iter().min_by_key(distance).unwrap_or_default()
+}
+
 /// Text from a server or a file, with whatever would act on a terminal escaped.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(Key::is_unprintable) {

@@ -69,6 +69,7 @@ conditions:
       - - any: [not restart.happened, survived_restart]
         - any: [unless promotion.happened, promotion.kept_key]
         - unless promotion.undated
+        - unless: [reloads.seen > 0, not known promotion.happened]
         - unless resync.foreign
         - unless key.migrated
   no_wipe_in_question: [dataset_steady, unless may_have_been_flushed]

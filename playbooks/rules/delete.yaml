@@ -23,7 +23,7 @@ rules:
     about: A collection goes with its last member. 
     when: [lost, record.kind == emptied]
     then: {supports: delete, confidence: proven, basis: record, rank: 100, mechanism: emptied}
-    because: "a client's {record.command} took its last member {record.when} ({record.source})"
+    because: "it went with a client's {record.command} {record.when} ({record.source}), as a collection does with its last member"
     examples:
       fires: {record.kind: emptied, record.command: HDEL}
       lookalike: {record.kind: fields_expired}
@@ -175,7 +175,8 @@ rules:
       - unless: [deadline.on_fields, unless field_expiries.seen == 0]
       - unless: [removals.seen == 0, known removals.at_most, expiries.seen > 0, not deadline.current]
       - any: [removals.seen > 0, ttl_commands.seen > 0, counters.reset, known record.kind, not known removals.at_most]
-      - any: [sighting.by_evidence, not known copy.kind]
+      # The user's word may be of a write that went elsewhere or was refused.
+      - any: [sighting.by_evidence, [not known copy.kind, unless refusals.expected >= 0.01]]
       - eviction_remote
       - no_wipe_in_question
     then: {supports: delete, confidence: likely, rank: 60}
@@ -212,6 +213,16 @@ rules:
       fires: {counters.reset: true, deadline.passed: false}
       lookalike: {deadline.passed: true}
       lacks: [counters.reset]
+
+  - id: delete-open-as-a-field-expired
+    about: A delete that directly follows the expiry of one field is published as the expiry of the last one is.
+    when: [lost, record.may_be_a_command]
+    then: {leaves_open: delete}
+    because: only if a client deleted it in the instant after one of its fields expired
+    examples:
+      fires: {record.may_be_a_command: true}
+      lookalike: {record.may_be_a_command: false}
+      lacks: [record.may_be_a_command]
 
   - id: delete-none-counted
     about: No command that can remove a key ran. Commands inside scripts and transactions are counted too.

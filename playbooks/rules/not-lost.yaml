@@ -110,6 +110,11 @@ rules:
       - unless: {any: [moves.seen > 0, swaps.seen > 0]}
       # If the user is right that it was here, one of these took it, and the copy is a namesake.
       - unless: {any: [certainly_flushed, certainly_restarted_empty, deadline.passed, eviction.chance >= 0.5, not promotion.kept_key]}
+      # Two databases often hold one name, so that says little after something that takes keys wholesale.
+      - unless:
+          - copy.kind == other_database
+          - unless stretch.writes_covered
+          - any: [[flushes.expected >= 0.5, unless not flush.hit], promotion.happened, eviction.chance_at_most >= 0.5]
     then: {supports: elsewhere, confidence: likely, basis: look, rank: 90}
     because: it is not here, but it is {copy.place}
     examples:

@@ -24,7 +24,7 @@ rules:
 
   - id: ttl-last-field-recorded
     about: A hash goes with its last field, and that is published as `hexpired` and then `del`.
-    when: [lost, record.kind == fields_expired]
+    when: [lost, record.kind == fields_expired, unless record.may_be_a_command]
     then: {supports: ttl, confidence: proven, basis: record, rank: 100, mechanism: fields_expired}
     because: "its last field expired {record.when} ({record.source})"
     next: [Check the field TTLs that the writer sets with HEXPIRE or HSETEX; the key's own TTL does not show them.]
@@ -32,6 +32,17 @@ rules:
       fires: {record.kind: fields_expired}
       lookalike: {record.kind: emptied}
       lacks: [record.kind]
+
+  - id: ttl-last-field-recorded-among-deletes
+    about: A hash that loses one field and is deleted in the same instant sends the same events, which is rare.
+    when: [lost, record.may_be_a_command]
+    then: {supports: ttl, confidence: likely, basis: record, rank: 90, mechanism: fields_expired}
+    because: "it went as a field expired {record.when} ({record.source}), so that was probably its last"
+    next: [Check the field TTLs that the writer sets with HEXPIRE or HSETEX; the key's own TTL does not show them.]
+    examples:
+      fires: {record.may_be_a_command: true}
+      lookalike: {record.may_be_a_command: false}
+      lacks: [record.may_be_a_command]
 
   - id: ttl-before-its-removal
     about: It lingered past a deadline that nothing changed, and eviction or a flush only cleared it away.
@@ -54,6 +65,7 @@ rules:
       - unexplained
       - due
       - not known targeted.when
+      - unless: [counters.reset, expiries.seen == 0, removals.seen > 0, not known record.kind]
       - any: [record.dated, eviction_remote, eviction.chance_at_most < 0.1]
       - any: [no_wipe_in_question, deadline.order == before]
     then: {supports: ttl, confidence: likely, rank: 70}

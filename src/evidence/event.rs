@@ -156,6 +156,9 @@ pub enum Ttl {
 pub enum Removal {
     Expired,
     FieldsExpired,
+    /// A field expired and the hash went at once, while clients were deleting: it was the last field, or one of them
+    /// deleted the rest.
+    FieldsExpiredOrCommand,
     Evicted,
     /// Certainly by a client's command, named where the source names it.
     Command(Option<String>),

@@ -47,7 +47,7 @@ pub struct Origin {
     pub bytes: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
-    /// An RDB file's own checksum, verified. It stands in for `sha256`, which is too slow to take of a large file.
+    /// CRC-64/XZ of the same bytes. A source over 32 MiB has it alone, since SHA-256 would take longer than reading it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub crc64: Option<String>,
 }

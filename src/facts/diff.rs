@@ -10,7 +10,7 @@ use super::series::{Break, break_between};
 use crate::evidence::{Reading, Role, Span};
 
 /// Less than this is the noise of two clocks and a network.
-const CLOCK_NOISE_MS: i64 = 2000;
+pub(super) const CLOCK_NOISE_MS: i64 = 2000;
 
 /// A change that bears on how the counters are read.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

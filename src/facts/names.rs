@@ -51,7 +51,8 @@ crate::catalogue! {
             "overwritten", "past_deadline", "flushed", "swapped", "unattributed",
         ]), "How a record says that it went; `lingering` is an expired key caught in memory.", NO_RECORD;
         RecordCertain "record.certain" Flag, "The record is tied to this server, and nothing later can have been missed.", NO_RECORD;
-        RecordCurrent "record.current" Flag, "The record is in the window, or no later write can have been missed.", NO_RECORD;
+        RecordCurrent "record.current" Flag, "The record is of the key that was seen, and is in the window or no later write can have been missed.", NO_RECORD;
+        RecordMayBeCommand "record.may_be_a_command" Flag, "A client's delete at the moment that a field expired leaves the same record.", NO_RECORD;
         RecordDated "record.dated" Flag, "The record's time is known to within two seconds.", NO_RECORD;
         RecordWhen "record.when" Period, "When it was made.", NO_RECORD;
         RecordSource "record.source" Text, "Its source and place.", NO_RECORD;

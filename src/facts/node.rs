@@ -136,6 +136,11 @@ impl<'e> Node<'e> {
         self.role_at(at) == Some(Role::Replica)
     }
 
+    /// Whether a record shows that it had become primary before a moment, and none that it had stepped down again.
+    pub fn was_promoted_by(&self, at: Moment) -> bool {
+        self.role_changes.iter().rfind(|(when, _)| when.to < at).is_some_and(|(_, role)| *role == Role::Primary)
+    }
+
     /// Whether one of the readings around a span shows it in a role.
     pub fn was_read_as(&self, role: Role, span: Span) -> bool {
         self.readings_around(span).iter().any(|reading| reading.role() == Some(role))

@@ -9,6 +9,8 @@ pub struct Piece<'e> {
     pub trace: &'e Trace,
     /// Nothing ties it to this node but that the user named it.
     pub assumed: bool,
+    /// It comes from this node or from another of its shard, and nothing says which.
+    pub loose: bool,
     /// It is the AOF that the live server is writing, so its silence reaches up to now.
     pub current: bool,
 }
@@ -24,6 +26,11 @@ impl<'e> Piece<'e> {
 
     pub fn is_live(&self) -> bool {
         self.kind() == OriginKind::Live
+    }
+
+    /// One of keycase's own looks: this run's, an earlier run's or a snapshot.
+    pub fn is_own_look(&self) -> bool {
+        matches!(self.kind(), OriginKind::Live | OriginKind::State | OriginKind::Snapshot)
     }
 
     /// A copy of the data, whose readings hold key counts and no counters.

@@ -27,7 +27,8 @@ impl<'e> Loss<'e> {
         let mut testimony = Testimony { life, scene, inquiry, trusted: Vec::new() };
         testimony.trusted = life.observations.iter().filter(|seen| testimony.is_trusted(seen)).copied().collect();
         let last_sighting = last(testimony.trusted.iter().filter(|seen| seen.shows_it_exists()));
-        let removals = life.observations.iter().filter(|seen| seen.is_removal() && seen.when.from <= window.to);
+        let removals = (life.observations.iter().filter(|seen| seen.is_removal() && seen.when.from <= window.to))
+            .filter(|seen| !testimony.is_on_deposed_primary(seen));
 
         // A key that was seen after the end of a past window was there then, whatever happened later.
         if life.is_back() || last_sighting.is_some_and(|seen| seen.is_live_look() || seen.when.from > window.to) {
@@ -66,6 +67,13 @@ impl<'e> Testimony<'_, 'e> {
         let is_alone = self.scene.shard(node.shard).count() == 1;
         let is_deposed = seen.is_live_look() && seen.node != self.life.owner;
         is_alone || !(is_deposed || node.is_replica_at(seen.when.to))
+    }
+
+    /// A primary that carries on after a failover expires and evicts its own copy, which no client reads.
+    fn is_on_deposed_primary(&self, seen: &Observation<'_>) -> bool {
+        let (node, owner) = (&self.scene.nodes[seen.node], &self.scene.nodes[self.life.owner]);
+        let is_peer = node.shard == owner.shard && !node.is(owner);
+        is_peer && owner.was_promoted_by(seen.when.from) && !node.is_replica_at(seen.when.to)
     }
 
     /// Whether the key was there again after a removal.

@@ -25,9 +25,9 @@ pub(super) fn by_node(sources: &[Source]) -> Vec<Group<'_>> {
     let mut groups: Vec<Group<'_>> = Vec::new();
     for piece in best_identified_first(sources) {
         match home_of(&piece, &groups) {
-            Some(index) => {
+            Some((firmness, index)) => {
                 let current = groups[index].is_appending_to(&piece);
-                groups[index].add(Piece { current, ..piece });
+                groups[index].add(Piece { current, loose: firmness == Firmness::Shard, ..piece });
             }
             None => groups.push(Group::of(piece)),
         }
@@ -83,7 +83,7 @@ fn best_identified_first(sources: &[Source]) -> Vec<Piece<'_>> {
     let mut pieces: Vec<(Option<Moment>, Piece<'_>)> = Vec::new();
     for source in sources {
         let latest = source.traces.iter().filter_map(|trace| Some(trace.readings.last()?.at)).max();
-        let piece = |trace| Piece { source, trace, assumed: false, current: false };
+        let piece = |trace| Piece { source, trace, assumed: false, loose: false, current: false };
         pieces.extend(source.traces.iter().map(|trace| (latest, piece(trace))));
     }
     pieces.sort_by_key(|(latest, piece)| {
@@ -103,7 +103,7 @@ fn best_identified_first(sources: &[Source]) -> Vec<Piece<'_>> {
 }
 
 /// The group that a piece is most firmly tied to.
-fn home_of(piece: &Piece<'_>, groups: &[Group<'_>]) -> Option<usize> {
+fn home_of(piece: &Piece<'_>, groups: &[Group<'_>]) -> Option<(Firmness, usize)> {
     if piece.trace.role == Some(Role::Sentinel) {
         return None;
     }
@@ -119,7 +119,7 @@ fn home_of(piece: &Piece<'_>, groups: &[Group<'_>]) -> Option<usize> {
     match fits.as_slice() {
         // A port or a folder that several nodes share ties to none of them.
         [(best, _), (next, _), ..] if best == next && best.0 > Firmness::Shard => None,
-        fits => fits.first().map(|&(_, index)| index),
+        fits => fits.first().map(|&(Reverse(firmness), index)| (firmness, index)),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The servers in question, with the evidence that belongs to each and without the evidence that does not.
 
+mod clocks;
 mod group;
 mod strays;
 mod tie;
@@ -26,9 +27,10 @@ pub struct Scene<'e> {
 impl<'e> Scene<'e> {
     pub fn new(sources: &'e [Source]) -> Self {
         let mut groups = group::by_node(sources);
-        let stray_gaps = strays::adopt(&mut groups);
-        let ours = groups.into_iter().filter(|group| group.is_ours);
-        let mut nodes: Vec<_> = ours.map(|group| Node::new(group.pieces, group.shard)).collect();
+        let mut left_out = strays::adopt(&mut groups);
+        groups.retain(|group| group.is_ours);
+        left_out.extend(groups.iter_mut().flat_map(|group| clocks::leave_out_overtaken(&mut group.pieces)));
+        let mut nodes: Vec<_> = groups.into_iter().map(|group| Node::new(group.pieces, group.shard)).collect();
         if nodes.is_empty() {
             nodes.push(Node::new(Vec::new(), 0));
         }
@@ -36,7 +38,7 @@ impl<'e> Scene<'e> {
             nodes.iter().flat_map(|node| &node.pieces).map(|piece| std::ptr::from_ref(piece.source)).collect();
         let has_part = |source: &&Source| source.traces.is_empty() || used.contains(&std::ptr::from_ref(*source));
         let sources: Vec<_> = sources.iter().filter(has_part).collect();
-        Self { observations: index(&nodes), gaps: gaps(stray_gaps, &sources), nodes, sources }
+        Self { observations: index(&nodes), gaps: gaps(left_out, &sources), nodes, sources }
     }
 
     /// Whether this run looked at the server.
@@ -70,13 +72,13 @@ impl<'e> Scene<'e> {
     }
 }
 
-fn gaps(of_strays: Vec<String>, sources: &[&Source]) -> Vec<String> {
+fn gaps(left_out: Vec<String>, sources: &[&Source]) -> Vec<String> {
     // An earlier look's gaps are about that time, and mostly repeat this one's.
     let is_live = sources.iter().any(|source| source.origin.kind == OriginKind::Live);
     let is_earlier_look = |source: &Source| matches!(source.origin.kind, OriginKind::State | OriginKind::Snapshot);
     let own = sources.iter().filter(|source| !(is_live && is_earlier_look(source))).flat_map(|source| &source.gaps);
     let mut listed = BTreeSet::new();
-    of_strays.iter().chain(own).filter(|&gap| listed.insert(gap)).cloned().collect()
+    left_out.iter().chain(own).filter(|&gap| listed.insert(gap)).cloned().collect()
 }
 
 fn index<'e>(nodes: &[Node<'e>]) -> HashMap<&'e Key, Vec<Observation<'e>>> {

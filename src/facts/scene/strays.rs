@@ -34,7 +34,7 @@ fn adopt_one(groups: &mut [Group<'_>], stray: usize, primaries: &[usize]) -> Opt
         for piece in std::mem::take(&mut groups[stray].pieces) {
             // Counters describe one node; a record of a key can come from whichever primary owns the key.
             let takers = if piece.trace.readings.is_empty() || fits_any_node { primaries } else { &primaries[..1] };
-            takers.iter().for_each(|&taker| groups[taker].pieces.push(piece));
+            takers.iter().for_each(|&taker| groups[taker].pieces.push(Piece { loose: true, ..piece }));
         }
     }
     assumed.then(|| format!("Nothing ties {name} to this server, so it is assumed to belong and proves nothing."))

@@ -12,7 +12,7 @@ const CONTAINER_PROCESS_IDS: u64 = 100;
 /// What ties a piece of evidence to a node, weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Firmness {
-    /// A file with its replication id comes from its shard, and the node matters little.
+    /// A file with its replication id comes from some node of its shard.
     Shard,
     /// A log that names its port.
     Port,

@@ -23,11 +23,16 @@ impl Stretch<'_, '_> {
 
     /// The rise in those parts of the stretch in which the key's removal would have gone unrecorded.
     pub fn unrecorded_rise(&self, counter: Counter, sees: fn(Sees) -> bool) -> Option<Rise> {
+        self.rise_over(counter, self.unrecorded(sees))
+    }
+
+    /// The shortest part of the stretch that holds all its blind spots.
+    pub fn unrecorded(&self, sees: fn(Sees) -> bool) -> Interval {
         let spots = if self.lacks_record() { self.blind_spots(self.span(), sees) } else { Vec::new() };
         let inner = self.interval.inner;
         let narrowed =
             |outer: Span| Interval { outer, inner: Span::new(inner.from.max(outer.from), inner.to.min(outer.to)) };
-        self.rise_over(counter, spots.into_iter().reduce(Span::hull).map_or(self.interval, narrowed))
+        spots.into_iter().reduce(Span::hull).map_or(self.interval, narrowed)
     }
 
     /// Whether nothing that `counter` counts can have happened to the key in the stretch without being recorded.

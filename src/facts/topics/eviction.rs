@@ -1,7 +1,7 @@
 //! Facts about evictions, and how likely they were to pick this key.
 
 use super::policy::{Order, Policy};
-use crate::evidence::{OriginKind, Reading, Span};
+use crate::evidence::{Reading, Span};
 use crate::facts::counter::{Counter, Interval, Rise};
 use crate::facts::stretch::Stretch;
 use crate::facts::{Fact, Sheet};
@@ -63,8 +63,7 @@ fn sampled_rate(stretch: &Stretch<'_, '_>) -> Option<f64> {
 
 /// On a full server each of keycase's own connections evicts keys.
 fn own_footprint(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, rise: Rise) {
-    let is_ours = |kind| matches!(kind, OriginKind::Live | OriginKind::State | OriginKind::Snapshot);
-    let looks = (stretch.owner.pieces.iter().filter(|piece| is_ours(piece.kind())))
+    let looks = (stretch.owner.pieces.iter().filter(|piece| piece.is_own_look()))
         .filter_map(|piece| piece.trace.readings.first())
         .filter(|reading| rise.reach.contains(reading.at));
     let displaced = || looks.clone().filter_map(keys_displaced).fold(0, u64::saturating_add);

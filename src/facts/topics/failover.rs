@@ -95,22 +95,18 @@ impl<'a, 'e> Promotion<'a, 'e> {
     fn kept_what_was_sighted(&self, key: &Key, life: &Life<'_>, sighting: &Observation<'_>) -> Option<bool> {
         let (owner, received) = (self.stretch.owner, self.received_offset);
         let on_new = || life.on(life.owner).filter(|seen| !seen.is_live_look());
-        // A look comes with a reading of its own; a write lies between the readings around it.
-        let (offset_before_it, offset_with_it) = match sighting.change() {
-            None => (None, self.sighted_offset),
-            Some(_) => {
-                let mut readings = self.stretch.scene.nodes[sighting.node].readings.iter().copied();
-                (self.sighted_offset, readings.find(|reading| reading.at >= sighting.when.to).and_then(offset))
-            }
-        };
-        if sighting.node == life.owner
-            || on_new().next_back().is_some_and(Observation::shows_it_exists)
+        // What the new primary held later may have been written to it since.
+        let as_replica = on_new().rfind(|seen| !seen.piece.loose && seen.when.from <= self.when.to);
+        let offset_with_it = self.stretch.reading_since_sighting().filter(|_| !sighting.piece.loose).and_then(offset);
+        if (sighting.node == life.owner && !sighting.piece.loose)
+            || as_replica.is_some_and(Observation::shows_it_exists)
             || offset_with_it.is_some_and(|sent| received >= Some(sent))
         {
             return Some(true);
         }
 
-        let miss = on_new().rfind(|seen| seen.shows_it_missing() && !seen.precedes(sighting));
+        let miss = on_new().rfind(|seen| seen.shows_it_missing() && !seen.piece.loose && !seen.precedes(sighting));
+        let offset_before_it = self.sighted_offset.filter(|_| sighting.change().is_some());
         let offset_without_it = miss.and_then(|miss| owner.latest(miss.when.to, offset)).or(offset_before_it);
         let stalled_before_it = offset_without_it.zip(received).is_some_and(|(then, received)| received <= then);
         let is_long_idle = sighting.held().and_then(|held| held.idle_ms) >= Some(LONG_IDLE_MS);

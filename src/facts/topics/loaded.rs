@@ -9,8 +9,7 @@ use crate::facts::{Fact, Sheet};
 
 /// An AOF this small holds a header and no key.
 const EMPTY_AOF_BYTES: u64 = 100;
-/// A log and a file's header, each good to the second, date one save this far apart.
-const SAME_SAVE_MS: i64 = 3000;
+
 /// How long after its start a run may still be reading its AOF.
 const MOST_LOADING_MS: i64 = 60_000;
 
@@ -36,7 +35,7 @@ pub(super) fn fill<'e>(sheet: &mut Sheet, stretch: &Stretch<'_, 'e>, run: &Run<'
         sheet.set(Fact::UnsavedAtSighting, restart.was_unsaved());
         sheet.set(Fact::SavedSinceSighting, restart.saved_since(seen));
         sheet.set(Fact::FileHasKey, restart.file_has_key());
-        sheet.set(Fact::AofKept, restart.aof_kept(seen).filter(|_| loaded == Some("aof")));
+        sheet.set(Fact::AofKept, restart.aof_kept().filter(|_| loaded == Some("aof")));
     }
 }
 
@@ -77,13 +76,16 @@ impl Restart<'_, '_> {
         self.stretch.life()?.sighting
     }
 
-    fn was_sighted_by_a_write(&self) -> bool {
-        self.sighting().is_some_and(|sighting| sighting.change().is_some())
+    /// A reading of the run before that counts the write that made the key.
+    fn holding_the_key(&self) -> Option<&Reading> {
+        let is_of_another_run =
+            |reading: &&Reading| reading.run_id() != self.run.id() && reading.at <= self.run.start.to;
+        self.stretch.reading_since_sighting().filter(is_of_another_run)
     }
 
     fn was_unsaved(&self) -> Option<bool> {
-        let changes = || self.stretch.reading_at_sighting()?.number("rdb_changes_since_last_save");
-        Some(self.was_sighted_by_a_write() || changes()? > 0)
+        let is_a_write = self.sighting().is_some_and(|sighting| sighting.change().is_some());
+        Some(is_a_write || self.holding_the_key()?.number("rdb_changes_since_last_save")? > 0)
     }
 
     /// When the RDB file that it loaded was written, by its log.
@@ -108,24 +110,22 @@ impl Restart<'_, '_> {
                 && !look.piece.assumed
                 && look.tells_state()
                 && look.when.from <= self.run.start.to
-                && self.loaded_save().is_none_or(|save| save.hull(look.when).ms() <= SAME_SAVE_MS)
+                && self.loaded_save().map_or(!look.piece.loose, |save| save.overlaps(look.when))
         };
         // Where a backup lies beside the dump and the two disagree, nothing says which was loaded.
         let mut holds = life.on(life.owner).filter(may_be_the_loaded_file).map(Observation::shows_it_exists);
         holds.next().filter(|&first| holds.all(|other| other == first))
     }
 
-    fn aof_kept(&self, seen: Span) -> Option<bool> {
+    fn aof_kept(&self) -> Option<bool> {
         if self.sighting().is_some_and(|sighting| sighting.piece.current) {
             return Some(true);
         }
-        let holding_it = match self.was_sighted_by_a_write() {
-            true => self.before.filter(|reading| reading.at > seen.to),
-            false => self.stretch.reading_at_sighting(),
-        };
+
         let loading = Span::new(self.run.start.from, self.run.start.to.plus_ms(MOST_LOADING_MS));
         let is_truncation = |event: &Event| event.what == Happening::AofTruncated && event.when.overlaps(loading);
-        let by_size = holding_it.zip(self.run.first_reading()).and_then(|(then, now)| aof_kept_its_length(then, now));
+        let by_size =
+            self.holding_the_key().zip(self.run.first_reading()).and_then(|(then, now)| aof_kept_its_length(then, now));
         by_size.or_else(|| self.stretch.owner.happenings().any(is_truncation).then_some(false))
     }
 }

@@ -79,7 +79,7 @@ fn recorded(stretch: &Stretch<'_, '_>, seen: Went) -> Option<Went> {
     for (how, count) in tallies {
         *match how {
             Removal::Evicted => &mut evicted,
-            Removal::Expired | Removal::FieldsExpired => &mut expired,
+            Removal::Expired | Removal::FieldsExpired | Removal::FieldsExpiredOrCommand => &mut expired,
             Removal::Unattributed { .. } => &mut unattributed,
             _ => &mut removed,
         } += count as f64;

@@ -23,7 +23,10 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
     let is_last = finality::is_last(stretch, life, record);
     sheet.set(Fact::RecordKind, kind(removal));
     sheet.set(Fact::RecordCertain, is_last && inferred.is_none() && is_reliable(stretch, life, record));
-    sheet.set(Fact::RecordCurrent, is_last || record.when.to >= stretch.window().from);
+    // A node that never received the key that was seen can only have recorded an earlier one of that name.
+    let is_of_earlier_life = record.node == life.owner && sheet.flag(Fact::PromotionKeptKey) == Some(false);
+    sheet.set(Fact::RecordCurrent, !is_of_earlier_life && (is_last || record.when.to >= stretch.window().from));
+    sheet.set(Fact::RecordMayBeCommand, removal == Some(&Removal::FieldsExpiredOrCommand));
     sheet.set(Fact::RecordDated, record.when.from.bounded().is_some() && record.when.ms() < DATED_WITHIN_MS);
     sheet.set(Fact::RecordWhen, record.when);
     sheet.set(Fact::RecordSource, record.cite());
@@ -50,7 +53,7 @@ pub(in crate::facts) fn kind(removal: Option<&Removal>) -> &'static str {
     match removal {
         None => "lingering",
         Some(Removal::Expired) => "expired",
-        Some(Removal::FieldsExpired) => "fields_expired",
+        Some(Removal::FieldsExpired | Removal::FieldsExpiredOrCommand) => "fields_expired",
         Some(Removal::Evicted) => "evicted",
         Some(Removal::Command(_) | Removal::Migrated) => "command",
         Some(Removal::Emptied(_)) => "emptied",

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::evidence::{Reading, Role, Span};
 use crate::facts::commands::Effect;
-use crate::facts::counter::{Counter, REFUSALS, Rise};
+use crate::facts::counter::{Counter, Interval, REFUSALS, Rise};
 use crate::facts::node::Node;
 use crate::facts::series::break_between;
 use crate::facts::stretch::Stretch;
@@ -29,7 +29,8 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
 }
 
 fn removals(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
-    let unrecorded = |counter| stretch.unrecorded_rise(counter, |sees| sees.commands);
+    let interval = stretch.unrecorded(|sees| sees.commands);
+    let unrecorded = |counter| stretch.rise_over(counter, interval);
     let counter = Counter::removals_of(sheet.text(Fact::KeyType));
     let Some(rise) = unrecorded(counter) else { return sheet.set(Fact::RemovalsInflated, false) };
     let is_inflated = rise.seen > 0 && stretch.primaries.iter().any(|node| may_have_replicated(node, stretch.span()));
@@ -42,7 +43,7 @@ fn removals(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     let wholesale = [Counter::Flushes, Counter::Swaps].map(|counter| stretch.rise(counter));
     sheet.set(Fact::RemovalsAtMost, Rise::at_most_together(by_name.into_iter().chain(wholesale)));
 
-    let calls = growth(stretch, rise.reach, |reading| reading.calls.as_ref());
+    let calls = growth(stretch, counter, interval, |reading| reading.calls.as_ref());
     let mut ran: Vec<_> = calls.into_iter().filter(|(name, _)| counter.counts(name)).collect();
     ran.sort_by_key(|&(_, calls)| Reverse(calls));
     sheet.set(
@@ -76,19 +77,21 @@ fn refusals(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     let Some(rise) = stretch.rise(Counter::Refusals) else { return };
     sheet.set(Fact::RefusalsAtLeast, rise.at_least);
     sheet.set(Fact::RefusalsExpected, rise.expected);
-    let errors = growth(stretch, rise.reach, |reading| reading.errors.as_ref());
+    let errors = growth(stretch, Counter::Refusals, stretch.interval, |reading| reading.errors.as_ref());
     let codes: Vec<_> = errors.into_keys().filter(|code| REFUSALS.contains(code)).collect();
     sheet.set(Fact::RefusalCodes, (!codes.is_empty()).then(|| codes.join(", ")));
 }
 
-/// The entries of a table of counts that grew within `reach`, and by how much.
+/// The entries of a table of counts that grew with `counter`, and by how much.
 fn growth<'e>(
     stretch: &Stretch<'_, 'e>,
-    reach: Span,
+    counter: Counter,
+    interval: Interval,
     table: fn(&Reading) -> Option<&BTreeMap<String, u64>>,
 ) -> BTreeMap<&'e str, u64> {
     let mut grown = BTreeMap::<_, u64>::new();
     for node in &stretch.primaries {
+        let Some(Rise { reach, seen: 1.., .. }) = node.rise(counter, interval) else { continue };
         let has_table = |reading: &&Reading| reach.contains(reading.at) && table(reading).is_some();
         let mut within = node.readings_around(reach).iter().copied().filter(has_table);
         let Some(first) = within.next() else { continue };
