@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread;
 use std::time::{Duration, Instant};
 
-const MOST_TIME_TO_DISCONNECT: Duration = Duration::from_secs(2);
+const MOST_TIME_TO_DISCONNECT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Control {

@@ -16,7 +16,7 @@ use super::sampler::{Sampler, Taken};
 use super::subscription::Subscription;
 use super::turn::{self, Incidents};
 use super::{Incident, Shared, switch, trigger};
-use crate::evidence::{Moment, Reading, Role};
+use crate::evidence::{Reading, Role};
 use crate::live::link::{Address, LinkError};
 use crate::live::session::Session;
 use crate::recorder::flags::Flags;
@@ -31,7 +31,6 @@ const REDIAL_DENIED: Duration = Duration::from_millis(800);
 const CONFIRM_EVERY: Duration = Duration::from_millis(200);
 /// A cluster as a whole is asked for its members about this often.
 const SURVEY_EVERY: Duration = Duration::from_millis(500);
-const LAST_EVENTS_WAIT: Duration = Duration::from_secs(1);
 
 const ANOTHER_SERVER: &str = "its address began to lead to another server";
 
@@ -308,15 +307,12 @@ impl Watcher<'_, '_> {
 
     /// Extends the coverage to the very end, and puts the flags back.
     fn finish(mut self, mut sampler: Option<Sampler>) {
-        if let Some(sampler) = sampler.as_mut().filter(|_| self.subscription.post().is_some())
+        // The last events need a reading after them to be attributed, and that reading a drained subscription.
+        if let Some(sampler) = &mut sampler
+            && self.subscription.await_drained(self.clock.latest())
             && self.sample(sampler).is_ok()
-            && let Some(post) = self.subscription.post()
         {
-            let (end, began) = (self.clock.latest(), Instant::now());
-            let drained = || post.state().listening.map_or(Moment::LATEST, |listening| listening.drained);
-            while drained() < end && began.elapsed() < LAST_EVENTS_WAIT {
-                thread::sleep(Duration::from_millis(10));
-            }
+            self.subscription.await_drained(self.clock.latest());
         }
         let why = if self.listing.is_retired() { "it left the topology" } else { "the recorder was stopped" };
         self.subscription.hang_up(why);

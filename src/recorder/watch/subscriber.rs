@@ -233,7 +233,6 @@ impl Subscriber<'_> {
                     && (matches!(name, "set" | "expire") || meaning::brings_a_key(name).is_some());
                 let handling =
                     Handling { symbol: self.batch.symbol(Kind { db, name }), retimes, is_del: name == "del" };
-
                 self.kinds.push((db, event.to_vec(), handling));
                 handling
             }

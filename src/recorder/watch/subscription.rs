@@ -10,6 +10,7 @@ use super::guard::{Advice, Guard};
 use super::post::{End, Errand, Post};
 use super::sampler::Sampler;
 use super::{Shared, subscriber};
+use crate::evidence::Moment;
 use crate::live::link::LinkError;
 use crate::phrase;
 
@@ -22,6 +23,7 @@ const CALM: Duration = Duration::from_secs(30);
 /// A PING that takes longer than this may be waiting behind a backlog.
 const SUSPECT_LAG: Duration = Duration::from_millis(40);
 const CERTAIN_LAG: Duration = Duration::from_millis(500);
+const LAST_EVENTS_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Subscription<'scope> {
     shared: &'scope Shared<'scope>,
@@ -70,6 +72,19 @@ impl<'scope> Subscription<'scope> {
     pub fn ended(&mut self) -> Option<End> {
         self.running.as_ref().filter(|(_, thread)| thread.is_finished())?;
         self.join()
+    }
+
+    /// Waits for every event from before a moment. Says whether they came.
+    pub fn await_drained(&self, until: Moment) -> bool {
+        let Some((post, subscriber)) = &self.running else { return false };
+        let began = Instant::now();
+        while post.state().listening.is_none_or(|listening| listening.drained < until) {
+            if subscriber.is_finished() || began.elapsed() >= LAST_EVENTS_WAIT {
+                return false;
+            }
+            thread::sleep(Duration::from_millis(10));
+        }
+        true
     }
 
     pub fn hang_up(&mut self, why: &str) -> Option<End> {
