@@ -44,6 +44,10 @@ pub fn common(one: Sees, other: Sees) -> Sees {
     }
 }
 
+pub fn sees_every_event(sees: Sees) -> bool {
+    sees.writes && sees.commands && sees.expiry && sees.eviction
+}
+
 /// `writes or evictions`: what is not seen, if anything.
 pub fn unseen(sees: Sees) -> Option<String> {
     let classes =

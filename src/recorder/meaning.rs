@@ -18,6 +18,9 @@ pub struct Around<'a> {
     pub on_primary: bool,
     /// A `del` without `hexpired` before it cannot be the expiry of a hash's last field, nor a slot's migration.
     pub only_clients_delete: bool,
+    /// No client sent a command that publishes a bare `del`. Nothing else tells a hash that went with its last field
+    /// from one that lost a field and was then deleted: the events and the expiry counters are the same.
+    pub no_client_deleted: bool,
 }
 
 /// The key, just before the event.
@@ -61,7 +64,8 @@ pub fn changes_of(event: &str, around: &Around) -> Vec<Change> {
         "move_from" => removed(Removal::Moved(around.destination.map(|(db, _)| db))),
         "del" => removed(match around.previous {
             _ if !around.on_primary => UNATTRIBUTED,
-            Some("hexpired") => Removal::FieldsExpired,
+            Some("hexpired") if around.no_client_deleted => Removal::FieldsExpired,
+            Some("hexpired") => Removal::FieldsExpiredOrCommand,
             Some(command) if takes_members(command) => Removal::Emptied(command.to_owned()),
             _ if around.only_clients_delete => Removal::Command(None),
             _ => UNATTRIBUTED,
@@ -105,6 +109,14 @@ pub fn brings_a_key(event: &str) -> Option<&'static str> {
     }
 }
 
+/// Whether a command, by its name in INFO, can remove a hash with no other event than `del`.
+pub fn may_delete_a_hash(command: &str) -> bool {
+    matches!(command, "del" | "unlink" | "delex" | "migrate" | "expire" | "pexpire" | "expireat" | "pexpireat")
+        // An empty result, or a deadline in the past, removes the destination.
+        || matches!(command, "sort" | "bitop" | "georadius" | "georadiusbymember" | "restore-asking")
+        || command.ends_with("store")
+}
+
 fn stores(event: &str) -> bool {
     event.ends_with("store") && event != "restore"
 }
@@ -144,7 +156,9 @@ mod tests {
         assert_eq!(removal("del", Around { on_primary: false, ..sure }), Some(UNATTRIBUTED));
         assert_eq!(removal("del", Around { on_primary: false, previous: Some("hdel"), ..sure }), Some(UNATTRIBUTED));
         assert_eq!(removal("del", Around { only_clients_delete: false, ..sure }), Some(UNATTRIBUTED));
-        assert_eq!(removal("del", Around { previous: Some("hexpired"), ..sure }), Some(Removal::FieldsExpired));
+        let lost_a_field = Around { previous: Some("hexpired"), ..sure };
+        assert_eq!(removal("del", Around { no_client_deleted: true, ..lost_a_field }), Some(Removal::FieldsExpired));
+        assert_eq!(removal("del", lost_a_field), Some(Removal::FieldsExpiredOrCommand));
         assert_eq!(removal("del", Around { previous: Some("lpop"), ..sure }), Some(Removal::Emptied("lpop".into())));
     }
 

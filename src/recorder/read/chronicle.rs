@@ -1,17 +1,16 @@
-//! All that was read of one node, and what its readings say about the moment of an event.
+//! All that was read of one node.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use super::hits::{Findings, Hit};
-use crate::evidence::{Coverage, Key, Moment, Question, Reading, Role, Span};
+use crate::evidence::{Coverage, Key, Moment, Question, Span};
 use crate::files::glob;
-use crate::recorder::flags::{self, Flags};
+use crate::recorder::flags;
 use crate::recorder::store::note::Note;
 use crate::recorder::store::outline::Outline;
-use crate::recorder::store::sample::{HASHES_WITH_FIELD_TTL, Sample, Turn, expired_fields};
+use crate::recorder::store::sample::Turn;
 
-/// A primary without replicas cannot be made a replica, load another's data and then lose a key from it this soon.
-const LONE_PRIMARY_MS: i64 = 3000;
 const TRACK_STRETCHES: usize = 500;
 const MOST_BLINDED_APART: usize = 16;
 
@@ -122,93 +121,24 @@ impl Chronicle {
 
     /// Whether nothing can have happened to a key between two of its events without an event of its own.
     pub fn saw_all_between(&self, key: &Key, earlier: Span, later: Span) -> bool {
-        let Outline { coverage, gaps, .. } = &self.outline;
+        let Outline { samples, coverage, gaps, .. } = &self.outline;
         let mut reached = earlier.to;
-        let whole = |part: &&Coverage| flags::unseen(part.sees).is_none() && part.blind_to.binary_search(key).is_err();
-        for part in coverage.iter().filter(whole) {
+        let whole = |part: &&Coverage| flags::sees_every_event(part.sees) && part.blind_to.binary_search(key).is_err();
+        for part in coverage.iter().filter(|part| part.span.overlaps(earlier.hull(later))).filter(whole) {
             reached = if part.span.contains(reached) { part.span.to } else { reached };
         }
         // Coverage is confirmed a little after the events, so a live recording always ends with some unconfirmed.
         let unconfirmed = coverage.last().is_some_and(|last| whole(&last) && last.span.to <= reached)
             && gaps.last().is_none_or(|(at, _)| coverage.last().is_some_and(|last| *at < last.span.to));
         (reached >= later.to || unconfirmed)
-            && self.samples_around(earlier.hull(later)).iter().skip(1).all(|sample| sample.turn != Turn::Dataset)
+            && self.samples_around(earlier.hull(later)).skip(1).all(|index| samples[index].turn != Turn::Dataset)
     }
 
-    /// From the last sample before the span to the first after it, as far as there are any.
-    fn samples_around(&self, span: Span) -> &[Sample] {
+    /// The indexes from the last sample before the span to the first after it, as far as there are any.
+    pub fn samples_around(&self, span: Span) -> Range<usize> {
         let samples = &self.outline.samples;
         let first = samples.partition_point(|sample| sample.at <= span.from).saturating_sub(1);
         let last = samples.partition_point(|sample| sample.at < span.to).max(first);
-        &samples[first..samples.len().min(last + 1)]
-    }
-
-    pub fn bracket(&self, span: Span) -> Bracket {
-        let samples = self.samples_around(span);
-        let mut readings: Vec<_> = samples.iter().map(Sample::reading).collect();
-        // A subscription does not outlive its server, so a later run says nothing of the event.
-        let same_run = readings.iter().take_while(|reading| reading.run_id() == readings[0].run_id()).count();
-        readings.truncate(if samples.first().is_some_and(|first| first.at <= span.from) { same_run } else { 0 });
-        let steady_until = samples[..readings.len()].last().map_or(Moment::EARLIEST, |last| last.steady_until);
-        Bracket { span, readings, steady_until }
-    }
-}
-
-/// The readings around an event. The first is from before it; there may be none from after it.
-pub struct Bracket {
-    span: Span,
-    readings: Vec<Reading>,
-    steady_until: Moment,
-}
-
-impl Bracket {
-    pub fn on_primary(&self) -> bool {
-        let (Some(first), Some(last)) = (self.readings.first(), self.readings.last()) else { return false };
-        // A new second id means that it was promoted, and so was a replica for a moment.
-        let was_primary = |reading: &Reading| {
-            let second_id = reading.replication_id("master_replid2");
-            reading.role() == Some(Role::Primary)
-                && reading.number("loading") != Some(1)
-                && (second_id.is_none() || second_id == first.replication_id("master_replid2"))
-        };
-        let alone = last.number("connected_slaves") == Some(0) && self.span.to.ms_since(last.at) <= LONE_PRIMARY_MS;
-        // A replica that was promoted with no more of the stream than it had before has only its own removals to show.
-        let next_offset = first.number("slave_repl_offset").map(|offset| offset + 1);
-        let was_cut_off = |reading: &Reading| {
-            let offset = match reading.role() {
-                Some(Role::Primary) => reading
-                    .number("second_repl_offset")
-                    .filter(|_| reading.text("master_replid2") == first.text("master_replid")),
-                _ => reading.number("slave_repl_offset").map(|offset| offset + 1),
-            };
-            offset.is_some() && offset == next_offset
-        };
-        let was_promoted = last.role() == Some(Role::Primary) && self.readings.iter().all(was_cut_off);
-        (self.readings.iter().all(was_primary) || was_promoted) && (self.steady_until >= self.span.to || alone)
-    }
-
-    /// Whether a counter is the same in all the readings.
-    fn still(&self, counter: impl Fn(&Reading) -> Option<u64>) -> bool {
-        self.readings.iter().all(|reading| counter(reading).is_some() && counter(reading) == counter(&self.readings[0]))
-    }
-
-    /// Whether a bare `del` may be the expiry of a hash's last field.
-    pub fn may_be_field_expiry(&self, known_to_have_field_ttl: bool) -> bool {
-        let Some(first) = self.readings.first() else { return true };
-        if expired_fields(first).is_none() || (self.steady_until >= self.span.to && self.still(expired_fields)) {
-            return false;
-        }
-        let publishes_hashes = |reading: &Reading| Flags::of(reading).is_some_and(|flags| flags.has('h'));
-        // From Redis 8, a read that finds the last field expired sends no `hexpired`.
-        let always_announced = first.version().is_some_and(|version| !version.has_redis(8, 0));
-        let had_none = self.readings.iter().all(|reading| reading.number(HASHES_WITH_FIELD_TTL) == Some(0));
-        known_to_have_field_ttl || !self.readings.iter().all(publishes_hashes) || !(always_announced || had_none)
-    }
-
-    pub fn may_be_migration(&self) -> bool {
-        let migrations = |reading: &Reading| reading.calls_of("migrate");
-        self.readings.first().is_none_or(Reading::in_cluster)
-            && !(self.readings.last().is_some_and(|last| last.at >= self.span.to) && self.still(migrations))
-            && self.readings.iter().any(|reading| migrations(reading) != Some(0))
+        first..samples.len().min(last + 1)
     }
 }

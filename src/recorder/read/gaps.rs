@@ -77,7 +77,7 @@ pub fn describe(chronicle: &Chronicle, question: &Question, now: Moment) -> (Vec
     let inside: Vec<_> = outline.coverage.iter().filter(|coverage| coverage.span.overlaps(window)).collect();
     let throughout = inside.iter().fold(Sees::ALL, |sees, coverage| flags::common(sees, coverage.sees));
     if let Some(unseen) = flags::unseen(throughout) {
-        let partial: Vec<_> = inside.iter().filter(|coverage| flags::unseen(coverage.sees).is_some()).collect();
+        let partial: Vec<_> = inside.iter().filter(|coverage| !flags::sees_every_event(coverage.sees)).collect();
         let span = partial.iter().map(|coverage| coverage.span).reduce(Span::hull).unwrap_or(window);
         let in_doubt = partial.iter().filter(|coverage| coverage.sees == Sees::default());
         let noted = in_doubt.flat_map(|part| outline.gaps.iter().find(|(at, _)| *at == part.span.from)).next();
@@ -96,7 +96,7 @@ pub fn describe(chronicle: &Chronicle, question: &Question, now: Moment) -> (Vec
 /// Why some classes of event were not seen in a span.
 fn why_partial(chronicle: &Chronicle, span: Span) -> String {
     let samples = chronicle.outline.samples.iter().filter(|sample| span.contains(sample.at));
-    let is_whole = |flags: &Flags| ['K', 'E'].into_iter().any(|family| flags::unseen(flags.sees(family)).is_none());
+    let is_whole = |flags: &Flags| ['K', 'E'].into_iter().any(|family| flags::sees_every_event(flags.sees(family)));
     match samples.map(|sample| Flags::of(&sample.reading())).find(|flags| !flags.as_ref().is_some_and(is_whole)) {
         Some(Some(Flags(letters))) => format!("{} was \"{}\"", flags::SETTING, phrase::printable(&letters)),
         Some(None) => format!("{} could not be read, so their absence proves nothing", flags::SETTING),

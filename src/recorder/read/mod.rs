@@ -1,5 +1,6 @@
 //! Reads a recording back as evidence, also while it is being written.
 
+mod bracket;
 mod chronicle;
 mod gaps;
 mod hits;
@@ -14,6 +15,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use self::chronicle::Chronicle;
+use self::story::Arrivals;
 use super::store::folder;
 use crate::evidence::{Event, Identity, Moment, OriginKind, Question, Reading, Source, Span, Trace};
 
@@ -41,11 +43,12 @@ pub fn read(path: &Path, question: &Question, now: Moment) -> Result<Source> {
     if chronicles.is_empty() {
         source.gaps.push(format!("The recording {} is empty.", path.display()));
     }
-    let mut happened = Vec::new();
-    for chronicle in &chronicles {
-        let keyless = question.keys.is_empty();
-        happened.push(if keyless { removals::events(chronicle) } else { story::events(chronicle, &chronicles) });
-    }
+    let arrivals = Arrivals::in_cluster(&chronicles);
+    let events = |chronicle| match question.keys[..] {
+        [] => removals::events(chronicle),
+        _ => story::events(chronicle, &arrivals),
+    };
+    let happened: Vec<_> = chronicles.iter().map(events).collect();
     for (mut chronicle, events) in chronicles.into_iter().zip(happened) {
         let (sentences, remarks) = gaps::describe(&chronicle, question, now);
         source.gaps.extend(sentences);

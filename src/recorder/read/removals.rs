@@ -1,5 +1,6 @@
 //! Turns tallies of removal events into counts by cause, for a question without keys.
 
+use super::bracket::{Brackets, Hash};
 use super::chronicle::Chronicle;
 use crate::evidence::{Change, Event, Happening, Removal, Span};
 use crate::recorder::meaning::{self, Around};
@@ -8,15 +9,13 @@ use crate::recorder::meaning::{self, Around};
 const STRETCHES: i64 = 200;
 
 pub fn events(chronicle: &Chronicle) -> Vec<Event> {
-    let tallies = &chronicle.outline.tallies;
+    let (tallies, brackets) = (&chronicle.outline.tallies, Brackets::of(chronicle));
     let longest_ms = tallies.iter().map(|tally| tally.span).reduce(Span::hull).map_or(0, |all| all.ms() / STRETCHES);
     let mut counts: Vec<(Span, u32, Removal, u64)> = Vec::new();
     for tally in tallies {
         let mut around = Around { previous: tally.previous.as_deref(), ..Around::default() };
         if tally.event == "del" {
-            let bracket = chronicle.bracket(tally.span);
-            around.on_primary = bracket.on_primary();
-            around.only_clients_delete = !bracket.may_be_field_expiry(false) && !bracket.may_be_migration();
+            around = brackets.weigh(tally.span, Hash::Perhaps, around);
         }
         let Some(Change::Removed(how)) = meaning::changes_of(&tally.event, &around).into_iter().next() else {
             continue;

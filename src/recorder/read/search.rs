@@ -14,7 +14,6 @@ use crate::files::glob;
 use crate::live;
 use crate::recorder::store::batch::Batch;
 use crate::recorder::store::folder::SegmentName;
-
 use crate::recorder::store::outline::Outline;
 use crate::recorder::store::records::{Ending, Record, Records};
 use crate::recorder::store::segment::Segment;

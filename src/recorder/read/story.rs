@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
+
+use super::bracket::{Brackets, Hash};
 use super::chronicle::Chronicle;
 use super::hits::Hit;
 use crate::evidence::{Change, Event, Happening, Key, Moment, Removal, Span, Ttl};
@@ -23,9 +26,9 @@ struct Known {
     as_of: Option<Span>,
 }
 
-pub fn events(chronicle: &Chronicle, all: &[Chronicle]) -> Vec<Event> {
-    let mut lives: BTreeMap<(&Key, u32), Known> = BTreeMap::new();
-    let deadlines = deadlines(chronicle);
+pub fn events(chronicle: &Chronicle, arrivals: &Arrivals) -> Vec<Event> {
+    let mut lives: HashMap<(&Key, u32), Known> = HashMap::default();
+    let (deadlines, brackets) = (deadlines(chronicle), Brackets::of(chronicle));
     let mut events = Vec::new();
     for (index, hit) in chronicle.hits.iter().enumerate() {
         let known = lives.entry((&hit.key, hit.db)).or_default();
@@ -45,13 +48,10 @@ pub fn events(chronicle: &Chronicle, all: &[Chronicle]) -> Vec<Event> {
             ..Around::default()
         };
         if hit.event == "del" {
-            let bracket = chronicle.bracket(hit.when);
-            let fields_expired = known.may_be_a_hash() && bracket.may_be_field_expiry(known.has_field_ttl);
-            around.on_primary = bracket.on_primary();
-            around.only_clients_delete = !fields_expired && !bracket.may_be_migration();
+            around = brackets.weigh(hit.when, known.hash(), around);
         }
         let mut changes = meaning::changes_of(&hit.event, &around);
-        if hit.event == "del" && migrated(hit, chronicle, all) {
+        if hit.event == "del" && arrivals.explain(hit, chronicle) {
             changes = vec![Change::Removed(Removal::Migrated)];
         }
         match (changes.last_mut(), deadlines.get(&index)) {
@@ -70,8 +70,12 @@ pub fn events(chronicle: &Chronicle, all: &[Chronicle]) -> Vec<Event> {
 }
 
 impl Known {
-    fn may_be_a_hash(&self) -> bool {
-        self.type_name.as_ref().is_none_or(|name| name == "hash")
+    fn hash(&self) -> Hash {
+        match self.type_name.as_deref() {
+            None | Some("hash") if self.has_field_ttl => Hash::WithFieldTtl,
+            None | Some("hash") => Hash::Perhaps,
+            Some(_) => Hash::No,
+        }
     }
 
     fn apply(&mut self, change: &Change) {
@@ -81,7 +85,7 @@ impl Known {
                 self.state = Before::Held(ttl.unwrap_or(old_ttl));
                 self.type_name.clone_from(type_name);
                 // A key that arrives whole may bring field TTLs with it.
-                self.has_field_ttl = self.may_be_a_hash() && (self.has_field_ttl || type_name.is_none());
+                self.has_field_ttl = self.hash() != Hash::No && (self.has_field_ttl || type_name.is_none());
             }
             Change::TtlSet(ttl) => self.state = Before::Held(*ttl),
             Change::FieldTtlSet(_) => *self = Self { has_field_ttl: true, as_of: self.as_of, ..Self::default() },
@@ -94,7 +98,7 @@ impl Known {
 /// Each noted TTL, by the index of the event that it is the outcome of: the key's last before the look, provided
 /// that its next certainly came after the look.
 fn deadlines(chronicle: &Chronicle) -> BTreeMap<usize, Ttl> {
-    let mut lives: BTreeMap<(&Key, u32), Vec<(usize, Span)>> = BTreeMap::new();
+    let mut lives: HashMap<(&Key, u32), Vec<(usize, Span)>> = HashMap::default();
     for (index, hit) in chronicle.hits.iter().enumerate() {
         lives.entry((&hit.key, hit.db)).or_default().push((index, hit.when));
     }
@@ -107,18 +111,30 @@ fn deadlines(chronicle: &Chronicle) -> BTreeMap<usize, Ttl> {
     chronicle.deadlines.iter().filter_map(outcome).collect()
 }
 
-/// Whether the key arrived on another shard of the cluster as it left this one.
-fn migrated(removal: &Hit, own: &Chronicle, all: &[Chronicle]) -> bool {
-    let node = &own.outline.node;
-    let near = Span::new(removal.when.from.plus_ms(-MIGRATION_MS), removal.when.to.plus_ms(MIGRATION_MS));
-    let arrivals = |chronicle: &Chronicle| -> Vec<Moment> {
-        let arrived = |hit: &&Hit| hit.event == "restore" && hit.key == removal.key && hit.when.overlaps(near);
-        chronicle.hits.iter().filter(arrived).map(|hit| hit.when.to).collect()
-    };
-    let came_here = arrivals(own).into_iter().filter(|at| *at <= removal.when.to).max();
-    let mut others =
-        all.iter().filter(|other| other.outline.node.cluster_id.is_some() && other.outline.node.shard != node.shard);
-    node.cluster_id.is_some() && others.any(|other| arrivals(other).into_iter().any(|at| Some(at) > came_here))
+/// When keys were restored on a cluster's nodes, which is how a migration arrives.
+pub struct Arrivals<'a>(HashMap<&'a Key, Vec<(&'a Chronicle, Span)>>);
+
+impl<'a> Arrivals<'a> {
+    pub fn in_cluster(chronicles: &'a [Chronicle]) -> Self {
+        let mut arrivals: HashMap<_, Vec<_>> = HashMap::default();
+        for chronicle in chronicles.iter().filter(|chronicle| chronicle.outline.node.cluster_id.is_some()) {
+            for hit in chronicle.hits.iter().filter(|hit| hit.event == "restore") {
+                arrivals.entry(&hit.key).or_default().push((chronicle, hit.when));
+            }
+        }
+        Self(arrivals)
+    }
+
+    /// Whether the key arrived on another shard as it left this one.
+    fn explain(&self, removal: &Hit, own: &Chronicle) -> bool {
+        let near = Span::new(removal.when.from.plus_ms(-MIGRATION_MS), removal.when.to.plus_ms(MIGRATION_MS));
+        let mut arrivals = self.0.get(&removal.key).into_iter().flatten().filter(|(_, when)| when.overlaps(near));
+        let here = arrivals.clone().filter(|(node, when)| std::ptr::eq(*node, own) && when.to <= removal.when.to);
+        let came_here = here.map(|(_, when)| when.to).max();
+        own.outline.node.cluster_id.is_some()
+            && arrivals
+                .any(|(node, when)| node.outline.node.shard != own.outline.node.shard && Some(when.to) > came_here)
+    }
 }
 
 /// On Redis 7.4, HMGET can reap a hash's last field, and so the hash, without any event. So a key with field TTLs

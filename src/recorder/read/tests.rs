@@ -120,7 +120,18 @@ fn a_bare_del_is_doubted_while_fields_expire_unless_the_key_was_no_hash() {
     assert_eq!(last_removal(&info(0), &["del k"], Some(&info(1))), UNATTRIBUTED);
     assert_eq!(last_removal(&info(0), &["hexpire k", "del k"], Some(&info(0))), Removal::Command(None));
     assert_eq!(last_removal(&info(0), &["set k", "del k"], Some(&info(1))), Removal::Command(None));
-    assert_eq!(last_removal(&info(0), &["hexpired k", "del k"], Some(&info(1))), Removal::FieldsExpired);
+}
+
+#[test]
+fn a_del_after_an_expired_field_is_the_last_fields_only_if_no_deleting_command_was_counted() {
+    let info = |calls| format!("{PRIMARY}\nredis_version:7.4.0\ncmdstat_del:calls=7\n{calls}");
+    let removal = |calls| last_removal(&info(""), &["hexpired k", "del k"], Some(&info(calls)));
+    assert_eq!(removal("cmdstat_hget:calls=1"), Removal::FieldsExpired);
+    for calls in ["cmdstat_del:calls=8", "cmdstat_expire:calls=1", "cmdstat_config|resetstat:calls=1"] {
+        assert_eq!(removal(calls), Removal::FieldsExpiredOrCommand, "{calls}");
+    }
+    let alone = info("connected_slaves:0");
+    assert_eq!(last_removal(&alone, &["hexpired k", "del k"], None), Removal::FieldsExpiredOrCommand);
 }
 
 #[test]

@@ -76,8 +76,8 @@ impl Events {
         let Some(batch) = Batch::parse(&self.batch) else { return };
         tally::each_removal(&batch, |entry, previous| {
             let (kind, previous) = (batch.kind(entry), previous.map(|previous| batch.kind(previous).name));
-            let around =
-                Around { previous, on_primary: self.on_primary, only_clients_delete: true, ..Around::default() };
+            let at_face_value = Around { only_clients_delete: true, no_client_deleted: true, ..Around::default() };
+            let around = Around { previous, on_primary: self.on_primary, ..at_face_value };
             if let Some(Change::Removed(how)) = meaning::changes_of(kind.name, &around).into_iter().next() {
                 visit(Removed { at: batch.when(entry.index).to, db: kind.db, key: entry.key, event: kind.name, how });
             }

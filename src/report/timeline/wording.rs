@@ -169,6 +169,9 @@ fn removal(how: &Removal) -> (&'static str, String) {
     match how {
         Removal::Expired => ("expired", "expired".into()),
         Removal::FieldsExpired => ("fields_expired", "removed as the last field expired".into()),
+        Removal::FieldsExpiredOrCommand => {
+            ("fields_expired_or_command", "removed as a field expired: it was the last, or a client deleted it".into())
+        }
         Removal::Evicted => ("evicted", "evicted".into()),
         Removal::Command(Some(command)) => ("command", format!("deleted by a client's {}", command.to_uppercase())),
         Removal::Command(None) => ("command", "deleted by a client".into()),
@@ -182,8 +185,7 @@ fn removal(how: &Removal) -> (&'static str, String) {
         Removal::Flushed => ("flushed", "removed by a flush".into()),
         Removal::Swapped => ("swapped", "swapped into another database".into()),
         Removal::Migrated => ("migrated", "migrated to another node".into()),
-        other => {
-            let unlink = if let Removal::Unattributed { unlink, .. } = other { *unlink } else { None };
+        Removal::Unattributed { unlink, .. } => {
             let record = unlink.map_or("", |unlink| if unlink { " (UNLINK)" } else { " (DEL)" });
             ("unattributed", format!("removed{record} by expiry, eviction or a client"))
         }
