@@ -22,14 +22,15 @@ fn chromium(keycase: &Keycase, options: &[&str]) -> String {
 
 #[test]
 fn a_key_named_like_a_script_stays_text_and_the_page_draws_in_light_dark_and_print() {
-    let (keycase, server) = (Keycase::new(), evicting(&newest_build(), &[]));
+    let server = evicting(&newest_build(), &[]);
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     let key = format!("</title></text><script>document.title=6*7</script><img/src=http://{address}/>");
-    let _watch = record(&keycase, &format!("-u {}", server.url()));
+    let watch = Watch::start(&server, ENABLE);
+    let keycase = &watch.keycase;
     server.run_all([format!("SET {key} v"), format!("GET {key}"), "GET missing".into()]);
     evict(&server, &key);
-    await_recorded_removal(&keycase, &key);
+    watch.catch_up(&server);
     let arguments = ["why", &key, "-u", &server.url(), "-e", "rec", "--note", &format!("0s {key}"), "--format", "html"];
     let html = keycase.run(&arguments).ok();
 
@@ -37,7 +38,7 @@ fn a_key_named_like_a_script_stays_text_and_the_page_draws_in_light_dark_and_pri
     let unguarded: Vec<_> = html.lines().filter(|line| !line.contains("Content-Security-Policy")).collect();
     assert_eq!(unguarded.len() + 1, html.lines().count());
     fs::write(keycase.path("case.html"), unguarded.join("\n")).unwrap();
-    let dom = chromium(&keycase, &["--dump-dom"]);
+    let dom = chromium(keycase, &["--dump-dom"]);
     let as_text = key.replace('<', "&lt;").replace('>', "&gt;");
     assert!(dom.contains(&format!("<title>{as_text} was evicted")) && dom.contains(&format!("<h1>{as_text}")), "{dom}");
     assert!(["<script", "<img", "<link", " href=", "url("].iter().all(|loads| !dom.contains(loads)), "{dom}");
@@ -47,9 +48,9 @@ fn a_key_named_like_a_script_stays_text_and_the_page_draws_in_light_dark_and_pri
     assert!(dom.contains("was last seen") && dom.contains("class=\"node primary\"") && dom.contains("evictions.seen"));
 
     fs::write(keycase.path("case.html"), html).unwrap();
-    chromium(&keycase, &["--screenshot=light.png"]);
-    chromium(&keycase, &["--screenshot=dark.png", "--blink-settings=preferredColorScheme=0"]);
-    chromium(&keycase, &["--print-to-pdf=print.pdf"]);
+    chromium(keycase, &["--screenshot=light.png"]);
+    chromium(keycase, &["--screenshot=dark.png", "--blink-settings=preferredColorScheme=0"]);
+    chromium(keycase, &["--print-to-pdf=print.pdf"]);
     let [light, dark, print] = ["light.png", "dark.png", "print.pdf"].map(|name| fs::read(keycase.path(name)).unwrap());
     assert!(light != dark && light.len().min(dark.len()) > 30_000 && print.starts_with(b"%PDF"));
     listener.set_nonblocking(true).unwrap();

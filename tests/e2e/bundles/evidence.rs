@@ -75,12 +75,12 @@ fn a_restart_that_lost_the_key_replays_with_its_replica() {
 
 #[test]
 fn a_recording_replays_for_a_key_and_for_a_pattern() {
-    let (keycase, server) = (Keycase::new(), Server::start(&newest_build(), &[]));
-    let _watch = record(&keycase, &format!("-u {}", server.url()));
+    let server = Server::start(&newest_build(), &[]);
+    let watch = Watch::start(&server, ENABLE);
     server.run_all((0..500).map(|n| format!("SET cart:{n} v")).chain((0..500).map(|n| format!("DEL cart:{n}"))));
-    await_recorded_removal(&keycase, "cart:499");
-    assert_cause(&replays(&keycase, &format!("cart:9 -u {} -e rec", server.url()), "recording"), "delete");
-    replays(&keycase, &format!("--match 'cart:*' -u {} -e rec", server.url()), "recording");
+    watch.catch_up(&server);
+    assert_cause(&replays(&watch.keycase, &format!("cart:9 -u {} -e rec", server.url()), "recording"), "delete");
+    replays(&watch.keycase, &format!("--match 'cart:*' -u {} -e rec", server.url()), "recording");
 }
 
 #[test]

@@ -12,10 +12,11 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
+use crate::recorder::watch::{ENABLE, Watch};
 use crate::support::{Build, Keycase, Outcome, Server, newest_build, on_every_build, wait_until};
 
 const FORMATS: [&str; 4] = ["text", "json", "markdown", "html"];
@@ -69,32 +70,4 @@ fn evict(server: &Server, key: &str) {
         server.run_all((0..200).map(|index| format!("SET filler:{round}:{index} {value}")));
         !server.holds(key)
     });
-}
-
-/// A process that ends when this is dropped.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-/// Records into `rec` until it is dropped.
-fn record(keycase: &Keycase, connection: &str) -> Running {
-    let arguments =
-        shlex::split(&format!("watch {connection} --enable-notifications --interval 200ms -o rec")).unwrap();
-    let said = keycase.path("watch.err");
-    let mut command = keycase.command();
-    let watch =
-        Running(command.args(arguments).stdout(Stdio::null()).stderr(File::create(&said).unwrap()).spawn().unwrap());
-    wait_until("the recorder to start", || fs::read_to_string(&said).unwrap().contains("Recording "));
-    watch
-}
-
-fn await_recorded_removal(keycase: &Keycase, key: &str) {
-    let has_it =
-        || keycase.run(&["timeline", key, "--offline", "-e", "rec", "--format", "json"]).stdout.contains("\"removed\"");
-    wait_until("the recording to hold the removal", has_it);
 }

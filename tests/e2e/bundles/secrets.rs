@@ -40,8 +40,9 @@ fn passwords_and_values_are_nowhere_and_redaction_leaves_no_name() {
         );
         let server = Server::start(build, &[&conf]);
         let _replica = crate::support::replica_of(&server, &["replica-announce-ip 127.0.0.1"]);
-        let target = format!("-u redis://milton:hunter2-milton@localhost:{}", server.port);
-        let _watch = record(&keycase, &target);
+        let url = format!("redis://milton:hunter2-milton@localhost:{}", server.port);
+        let watch = Watch::within(keycase, &url, ENABLE, None);
+        let (keycase, target) = (&watch.keycase, format!("-u {url}"));
         let keys = "tps:report7 'tps:cover sheet' stapler";
         let written = [
             "CLIENT SETNAME lumbergh",
@@ -64,7 +65,7 @@ fn passwords_and_values_are_nowhere_and_redaction_leaves_no_name() {
             "CONFIG SET slowlog-log-slower-than 60000000",
         ];
         server.run_all(last_logged.map(String::from));
-        await_recorded_removal(&keycase, "tps:cover sheet");
+        watch.catch_up(&server);
         assert!(format!("{:?}", server.try_run("SLOWLOG GET 10")).contains("swordfish"));
 
         fs::write(dir.join("gibbons.pid"), "1").unwrap();
@@ -102,12 +103,12 @@ fn passwords_and_values_are_nowhere_and_redaction_leaves_no_name() {
             dir.parent().unwrap().file_name().unwrap().to_str().unwrap(),
             &build.program("redis-server").display().to_string(),
         ];
-        let plain = everything(&keycase, &line);
+        let plain = everything(keycase, &line);
         assert_absent(&plain, &secrets);
         for name in names {
             assert!(plain.values().any(|text| text.contains(name)), "the search for {name} would prove nothing");
         }
-        let redacted = everything(&keycase, &format!("{line} --redact"));
+        let redacted = everything(keycase, &format!("{line} --redact"));
         assert_absent(&redacted, &[&secrets[..], &names].concat());
     });
 }

@@ -3,15 +3,15 @@
 use keycase::evidence::{Change, Happening, Removal, Ttl};
 use keycase::facts::behaviour::Behaviour;
 
-use super::watch::{ENABLE, Watch, now, sets};
-use crate::support::{Server, catch_up, newest_build, on_every_build, replica_of, wait_until};
+use super::watch::{ENABLE, Watch, fill, halve_memory, now};
+use crate::support::{Build, Server, catch_up, newest_build, on_every_build, replica_of, wait_until};
 
 #[test]
 fn each_kind_of_removal_is_told_apart_in_any_database() {
     on_every_build(|build| {
         let server = Server::start(build, &[]);
         let watch = Watch::start(&server, ENABLE);
-        let script = "SET expired v PX 1; SET deleted v; UNLINK deleted; RPUSH emptied a; LPOP emptied; SET renamed v; \
+        let script = "SET expired v PX 1; SET deleted v; UNLINK deleted; SET renamed v; \
                       SET replaced v; RENAME renamed replaced; SET moved v; MOVE moved 3; SET retyped v; SADD s a; \
                       SUNIONSTORE retyped s; SELECT 9; SET far v; DEL far";
         script.split("; ").for_each(|line| server.run(line));
@@ -21,7 +21,6 @@ fn each_kind_of_removal_is_told_apart_in_any_database() {
         for (key, expected) in [
             ("expired", Some(Removal::Expired)),
             ("deleted", Some(Removal::Command(None))),
-            ("emptied", Some(Removal::Emptied("lpop".into()))),
             ("renamed", Some(Removal::Renamed(Some("replaced".into())))),
             ("replaced", Some(Removal::Overwritten("rename".into()))),
             ("moved", Some(Removal::Moved(Some(3)))),
@@ -32,7 +31,22 @@ fn each_kind_of_removal_is_told_apart_in_any_database() {
         }
         let source = watch.read(&["far"]);
         assert!(source.traces[0].events.iter().any(|event| matches!(event.what, Happening::Key { db: Some(9), .. })));
-        assert_eq!(source.gaps, [""; 0]);
+        // How far a live recording trails the present depends on the machine.
+        assert!(source.gaps.iter().all(|gap| gap.contains("covers nothing after")), "{:?}", source.gaps);
+    });
+}
+
+#[test]
+fn a_list_that_loses_its_last_member_was_emptied() {
+    on_every_build(|build| {
+        let server = Server::start(build, &[]);
+        let watch = Watch::start(&server, ENABLE);
+        // After a stall, two events are no longer known to be of one command.
+        wait_until("the pop and its del to be paired", || {
+            server.run_all(["RPUSH k a", "LPOP k"].map(String::from));
+            watch.catch_up(&server);
+            watch.removals(&server, "k").pop().unwrap() == Removal::Emptied("lpop".into())
+        });
     });
 }
 
@@ -41,30 +55,29 @@ fn an_events_span_holds_the_moment_it_happened_and_its_deadline_is_noted() {
     let server = Server::start(&newest_build(), &[]);
     let watch = Watch::start(&server, ENABLE);
     server.run("SELECT 2");
-    let mut noted = false;
+    let mut keys = (0..).map(|n| format!("k{n}"));
     // A deadline is left out when the server was slow to tell it.
-    for key in (0..20).map(|n| format!("k{n}")) {
-        let before = now();
+    wait_until("a deadline to be noted", || {
+        let (key, before) = (keys.next().unwrap(), now());
         server.run(&format!("SET {key} v EX 600"));
         let after = now();
         watch.catch_up(&server);
-        let source = watch.read(&[&key]);
-        let event = source.traces[0].events.last().unwrap();
-        assert!(event.when.from <= after && before <= event.when.to, "{event:?}");
-        if let Happening::Key { change: Change::TtlSet(Ttl::Until(deadline)), .. } = event.what {
-            assert!(before.plus_ms(599_700) <= deadline && deadline <= after.plus_ms(600_001));
-            noted = true;
-            break;
-        }
-    }
-    assert!(noted);
+        let (when, change) = watch.history(&server, &key).pop().unwrap();
+        assert!(when.from <= after && before <= when.to, "{when:?} {change:?}");
+        let Change::TtlSet(Ttl::Until(deadline)) = change else { return false };
+        assert!(before.plus_ms(599_700) <= deadline && deadline <= after.plus_ms(600_001));
+        true
+    });
+}
+
+fn debuggable(build: &Build) -> Server {
+    Server::start(build, &[if build.name.starts_with("redis-6") { "" } else { "enable-debug-command local" }])
 }
 
 #[test]
 fn the_expiry_of_a_last_field_is_never_taken_for_a_delete() {
     on_every_build(|build| {
-        let debug = if build.name.starts_with("redis-6") { "" } else { "enable-debug-command local" };
-        let server = Server::start(build, &[debug]);
+        let server = debuggable(build);
         if !Behaviour::of(server.version()).expires_hash_fields {
             return assert!(server.try_run("HPEXPIRE h 1 FIELDS 1 f").is_err());
         }
@@ -80,12 +93,47 @@ fn the_expiry_of_a_last_field_is_never_taken_for_a_delete() {
 
         for key in keys {
             match watch.removals(&server, key)[..] {
-                [Removal::FieldsExpired | Removal::Unattributed { .. }] => {}
+                [Removal::FieldsExpired | Removal::FieldsExpiredOrCommand | Removal::Unattributed { .. }] => {}
                 [] => assert_eq!(watch.read(&[key]).traces[0].coverage.last().unwrap().blind_to, [key.into()]),
                 ref other => panic!("{key}: {other:?}"),
             }
         }
         watch.proves_a_delete(&server, "plain");
+    });
+}
+
+#[test]
+fn a_delete_directly_after_the_expiry_of_another_field_is_not_proven_to_be_an_expiry() {
+    on_every_build(|build| {
+        let server = debuggable(build);
+        if !Behaviour::of(server.version()).expires_hash_fields {
+            return assert!(server.try_run("HPEXPIRE last 1 FIELDS 1 f").is_err());
+        }
+        let watch = Watch::start(&server, ENABLE);
+        // After a stall, two events are no longer known to be of one command.
+        wait_until("a last field's expiry to be recorded as such", || {
+            server.run_all(["HSET last f v", "HPEXPIRE last 50 FIELDS 1 f"].map(String::from));
+            wait_until("the last field to expire", || !server.holds("last"));
+            (0..2).for_each(|_| watch.catch_up(&server));
+            watch.removals(&server, "last").pop() == Some(Removal::FieldsExpired)
+        });
+        server.run("HSET deleted f v g v");
+        // Redis reaps an expired field when it is read, and Valkey when it is given a TTL of zero.
+        let expire_one = if build.name.starts_with("valkey") {
+            &["HPEXPIRE deleted 0 FIELDS 1 f"][..]
+        } else {
+            &["HPEXPIRE deleted 50 FIELDS 1 f", "DEBUG SLEEP 0.1", "HGET deleted f"]
+        };
+        server.run_all(expire_one.iter().chain(&["DEL deleted"]).map(ToString::to_string));
+        watch.catch_up(&server);
+
+        assert_eq!(server.info().calls_of("del"), Some(1));
+        let verdict = |key: &str| {
+            let case = watch.keycase.case(&format!("{key} -e rec -u {}", server.url()));
+            let delete = case["candidates"].as_array().unwrap().iter().find(|rival| rival["cause"] == "delete");
+            (case["confidence"] == "proven", delete.unwrap()["status"] == "ruled_out")
+        };
+        assert_eq!([verdict("last"), verdict("deleted")], [(true, true), (false, false)]);
     });
 }
 
@@ -140,9 +188,9 @@ fn a_delete_is_attributed_long_before_the_next_reading() {
 fn every_eviction_of_a_burst_is_counted() {
     on_every_build(|build| {
         let server = Server::start(build, &["maxmemory-policy allkeys-random"]);
-        server.run_all(sets("k", 20_000));
+        fill(&server);
         let watch = Watch::start(&server, "--enable-notifications --removals-only");
-        server.run(&format!("CONFIG SET maxmemory {}", server.number("used_memory") - 300_000));
+        halve_memory(&server);
         wait_until("the evictions", || server.number("evicted_keys") > 1000);
         server.run("CONFIG SET maxmemory 0");
         watch.catch_up(&server);

@@ -1,13 +1,12 @@
 //! Whatever fails, what was flushed stays readable and the gap is reported.
 
 use std::fs;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use keycase::evidence::Removal;
 use rustix::process::Signal;
 
-use super::watch::{ENABLE, Watch, delete_unseen, flags, now, sets};
+use super::watch::{ENABLE, Watch, buffered_bytes, delete_unseen, flags, now, sets};
 use crate::support::{Server, newest_build, on_every_build, wait_until};
 
 #[test]
@@ -15,17 +14,10 @@ fn a_recorder_killed_mid_write_loses_nothing_flushed_and_the_next_puts_the_flags
     let server = Server::start(&newest_build(), &["notify-keyspace-events Ex"]);
     let mut watch = Watch::start(&server, ENABLE);
     watch.proves_a_delete(&server, "before");
-    let killed = AtomicBool::new(false);
-    thread::scope(|scope| {
-        scope.spawn(|| {
-            while !killed.load(Ordering::Relaxed) {
-                server.run_all(sets("noise", 200));
-            }
-        });
-        wait_until("the noise to be recorded", || !watch.changes(&server, "noise:0").is_empty());
-        watch.signal(Signal::KILL);
-        killed.store(true, Ordering::Relaxed);
-    });
+    server.run_all(sets("noise", 200));
+    watch.catch_up(&server);
+    server.run_all(sets("more", 2000));
+    watch.kill();
     // The kill seldom falls inside a write, so the last frame is torn here.
     let segment = fs::File::options().write(true).open(watch.files(".seg").pop().unwrap()).unwrap();
     segment.set_len(segment.metadata().unwrap().len() - 3).unwrap();
@@ -83,7 +75,7 @@ fn events_that_waited_out_a_stall_are_kept_and_dated_widely() {
     watch.catch_up(&server);
 
     assert_eq!(watch.removals(&server, "k"), [Removal::Command(None)]);
-    assert!(watch.read(&["k"]).traces[0].events[0].when.from <= moment && watch.covers(&server, moment));
+    assert!(watch.history(&server, "k")[0].0.from <= moment && watch.covers(&server, moment));
 }
 
 #[test]
@@ -123,11 +115,11 @@ fn a_full_disk_drops_events_and_never_stops_the_draining() {
     watch.await_words("Cannot write");
     let unseen = delete_unseen(&server, "during");
     (0..20).for_each(|_| server.run_all(sets(&"long".repeat(500), 500)));
-    wait_until("the socket to be drained", || server.get::<String>("CLIENT LIST TYPE pubsub").contains(" omem=0 "));
+    wait_until("the socket to be drained", || buffered_bytes(&server) == Some(0));
     assert_eq!(watch.removals(&server, "before"), [Removal::Command(None)]);
 
     prlimit(Some(watch.pid()), Resource::Fsize, roomy).unwrap();
-    watch.await_words("again");
+    watch.await_words("Writing to rec again");
     watch.proves_a_delete(&server, "after");
     assert!(watch.removals(&server, "during").len() == 1 || !watch.covers(&server, unseen));
     watch.reports_gap("could not write");

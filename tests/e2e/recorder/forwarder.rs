@@ -1,10 +1,10 @@
-//! A TCP forwarder on loopback that can hold events back, as a congested network does, or turn to another server.
+//! A TCP forwarder on loopback that can hold events back, as a congested network does.
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU16};
 use std::thread;
 use std::time::Duration;
 
@@ -12,7 +12,6 @@ use crate::support::Server;
 
 pub struct Forwarder {
     pub url: String,
-    port: Arc<AtomicU16>,
     congested: Arc<AtomicBool>,
 }
 
@@ -20,12 +19,11 @@ impl Forwarder {
     pub fn to(server: &Server) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("redis://{}", listener.local_addr().unwrap());
-        let forwarder = Self { url, port: Arc::new(server.port.into()), congested: Arc::default() };
-        let (port, congested) = (forwarder.port.clone(), forwarder.congested.clone());
+        let forwarder = Self { url, congested: Arc::default() };
+        let (port, congested) = (server.port, forwarder.congested.clone());
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
-                let (upstream, congested) =
-                    (TcpStream::connect(("127.0.0.1", port.load(Relaxed))).unwrap(), congested.clone());
+                let (upstream, congested) = (TcpStream::connect(("127.0.0.1", port)).unwrap(), congested.clone());
                 thread::spawn(move || relay(&client, &upstream, &congested));
             }
         });
@@ -34,11 +32,6 @@ impl Forwarder {
 
     pub fn congest(&self, congested: bool) {
         self.congested.store(congested, Relaxed);
-    }
-
-    /// Connections that are open stay with the old server.
-    pub fn turn_to(&self, server: &Server) {
-        self.port.store(server.port, Relaxed);
     }
 }
 

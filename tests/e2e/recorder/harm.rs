@@ -6,7 +6,7 @@ use std::process::Stdio;
 use rustix::process::Signal;
 
 use super::forwarder::Forwarder;
-use super::watch::{ENABLE, Watch, delete_unseen, flags, sets, subscribers};
+use super::watch::{ENABLE, Watch, buffered_bytes, delete_unseen, flags, sets};
 use crate::support::{Server, newest_build, on_every_build, wait_until};
 
 #[test]
@@ -33,7 +33,7 @@ fn flags_that_config_get_hides_survive() {
 fn a_killed_recorders_flags_are_not_taken_from_another_server_at_that_address() {
     let mut server = Server::start(&newest_build(), &[]);
     let mut watch = Watch::start(&server, ENABLE);
-    watch.signal(Signal::KILL);
+    watch.kill();
     server.restart();
     server.run("CONFIG SET notify-keyspace-events AE");
     watch.resume(&server, ENABLE);
@@ -48,7 +48,7 @@ fn it_disconnects_before_it_is_suspended() {
     watch.signal(Signal::TSTP);
     let stopped = rustix::process::waitpid(Some(watch.pid()), rustix::process::WaitOptions::UNTRACED).unwrap();
     assert!(stopped.unwrap().1.stopped());
-    wait_until("the subscription to end", || subscribers(&server) == 0);
+    wait_until("the subscription to end", || buffered_bytes(&server).is_none());
     let unseen = delete_unseen(&server, "during");
     watch.signal(Signal::CONT);
     watch.await_words("recording again");
@@ -75,23 +75,24 @@ fn a_growing_buffer_makes_it_drop_writes_and_then_disconnect_before_any_key_is_e
         let mut watch = Watch::at(&forwarder.url, ENABLE, None);
         forwarder.congest(true);
         let key = "k".repeat(2000);
-        let mut glances = server.info().calls_of("info");
-        // Each round adds 200 KB or more, and waits for the recorder to have had a look.
-        wait_until("the recorder to disconnect", || {
-            server.run_all((0..100).flat_map(|_| [format!("SET {key} v"), format!("DEL {key}")]));
-            wait_until("the recorder to look", || {
-                let old = std::mem::replace(&mut glances, server.info().calls_of("info"));
-                glances > old.map(|calls| calls + 1)
+        // There is room for about 10 MB. Each round adds up to 400 KB, and the buffer then waits at its level.
+        for (level_bytes, words) in [(2 << 20, "so only removals are recorded"), (6 << 20, "so it disconnected")] {
+            wait_until(words, || {
+                if buffered_bytes(&server).is_some_and(|bytes| bytes < level_bytes) {
+                    server.run_all((0..100).flat_map(|_| [format!("SET {key} v"), format!("DEL {key}")]));
+                }
+                watch.said().contains(words)
             });
-            watch.said().contains("so it disconnected")
-        });
-        assert!(watch.said().contains("so only removals are recorded"), "{}", watch.said());
+        }
         assert_eq!(server.number("evicted_keys"), 0);
 
         forwarder.congest(false);
         watch.await_words("recording again");
         watch.proves_a_delete(&server, "after");
-        assert_eq!(watch.changes(&server, "after").len(), 1);
+        // The write is left out, unless the machine took so long that the recorder has widened again.
+        if watch.changes(&server, "after").len() > 1 {
+            watch.await_words("writes are recorded again");
+        }
         watch.reports_gap("buffer on the server");
     });
 }

@@ -7,4 +7,4 @@ mod harm;
 mod options;
 mod topologies;
 mod verdicts;
-mod watch;
+pub mod watch;

@@ -1,10 +1,9 @@
 //! Narrowing, following, triggers, retention, and servers that allow little.
 
-use keycase::evidence::Removal;
 use keycase::files::snapshot;
 use serde_json::Value;
 
-use super::watch::{ENABLE, Watch, delete_unseen, flags, sets};
+use super::watch::{ENABLE, Watch, delete_unseen, fill, flags, halve_memory, sets};
 use crate::support::{Keycase, Server, free_port, newest_build, on_every_build, wait_until};
 
 #[test]
@@ -92,8 +91,8 @@ fn each_kind_of_incident_saves_one_snapshot_within_the_cool_down() {
         server.run("FLUSHALL");
         watch.catch_up(&server);
     }
-    server.run_all(sets("k", 20_000));
-    server.run(&format!("CONFIG SET maxmemory {}", server.number("used_memory") - 300_000));
+    fill(&server);
+    halve_memory(&server);
     watch.await_words("for the eviction");
     server.restart();
     watch.await_words("for the restart");
@@ -107,11 +106,14 @@ fn each_kind_of_incident_saves_one_snapshot_within_the_cool_down() {
 #[test]
 fn old_segments_are_deleted_and_other_files_are_not() {
     let server = Server::start(&newest_build(), &[]);
-    let watch = Watch::start(&server, "--enable-notifications --retain 2s");
+    let mut watch = Watch::start(&server, ENABLE);
     std::fs::write(watch.folder().join("notes.txt"), "mine").unwrap();
-    delete_unseen(&server, "old");
-    wait_until("the event", || watch.removals(&server, "old") == [Removal::Command(None)]);
-    wait_until("its segment to go", || watch.changes(&server, "old").is_empty());
+    watch.proves_a_delete(&server, "old");
+    watch.stop();
+    watch.resume(&server, "--enable-notifications --retain 2s");
+    let so_far = watch.files(".seg");
+    wait_until("the segments of both runs to go", || so_far.iter().all(|segment| !segment.exists()));
+    assert_eq!(watch.changes(&server, "old"), []);
     watch.reports_gap("covers nothing before");
     assert_eq!(watch.files("notes.txt").len(), 1);
 }

@@ -1,10 +1,13 @@
 //! The recorder follows Sentinels, clusters and replicas as they change.
 
+use std::time::Duration;
+
 use keycase::evidence::{Key, Removal};
 
-use super::forwarder::Forwarder;
 use super::watch::{ENABLE, Watch, flags};
-use crate::support::{Server, catch_up, cluster, newest_build, on_every_build, replica_of, sentinel_for, wait_until};
+use crate::support::{
+    Relay, Server, catch_up, cluster, newest_build, on_every_build, replica_of, sentinel_for, wait_until,
+};
 
 /// A key of the first of two primaries.
 fn first_shards_key(name: &str) -> String {
@@ -17,9 +20,12 @@ fn a_sentinel_failover_is_followed() {
         let mut primary = Server::start(build, &[]);
         let replica = replica_of(&primary, &[]);
         let sentinel = sentinel_for(&primary);
+        // A stall must not pass for the failure.
+        sentinel.run("SENTINEL SET main down-after-milliseconds 600000");
         let mut watch = Watch::start(&sentinel, "--enable-notifications --trigger failover");
         watch.proves_a_delete(&primary, "before");
         primary.kill();
+        sentinel.run("SENTINEL SET main down-after-milliseconds 2000");
         wait_until("the switch to be recorded", || {
             let traces = watch.read(&[]).traces;
             traces.iter().filter(|trace| trace.asked).map(|trace| trace.identity.port).eq([Some(replica.port)])
@@ -119,10 +125,10 @@ fn an_address_that_follows_a_failover_gives_two_histories_and_leaves_no_flags_be
     let old = Server::start(&newest_build(), &[]);
     let new = replica_of(&old, &[]);
     wait_until("both to be older than the recording", || new.number("uptime_in_seconds") >= 2);
-    let forwarder = Forwarder::to(&old);
-    let mut watch = Watch::at(&forwarder.url, ENABLE, None);
+    let relay = Relay::to(&[old.port], Duration::ZERO);
+    let mut watch = Watch::at(&format!("redis://127.0.0.1:{}", relay.port), ENABLE, None);
     watch.proves_a_delete(&old, "before");
-    forwarder.turn_to(&new);
+    relay.lead_to(&[new.port]);
     new.run("REPLICAOF NO ONE");
 
     watch.proves_a_delete(&new, "after");

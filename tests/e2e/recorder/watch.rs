@@ -3,8 +3,10 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
+use std::thread;
+use std::time::Duration;
 
-use keycase::evidence::{Change, Happening, Moment, Question, Removal, Source, Span, Trace};
+use keycase::evidence::{Change, Event, Happening, Moment, Question, Removal, Source, Span, Trace};
 use rustix::process::{Pid, Signal};
 
 use crate::support::{Keycase, Server, wait_until};
@@ -22,8 +24,11 @@ pub fn now() -> Moment {
     Moment(chrono::Utc::now().timestamp_millis())
 }
 
+/// Sentinel disconnects a node's clients when it changes the node's role, so one try may not be enough.
 pub fn flags(server: &Server) -> String {
-    server.get::<(String, String)>("CONFIG GET notify-keyspace-events").1
+    let line = "CONFIG GET notify-keyspace-events";
+    let reply = server.try_run(line).or_else(|_| server.try_run(line)).unwrap();
+    redis::from_redis_value::<(String, String)>(reply).unwrap().1
 }
 
 fn spawn(keycase: &Keycase, url: &str, options: &str, stdout: Stdio) -> Child {
@@ -45,7 +50,10 @@ impl Watch {
 
     /// Standard output goes to a file unless `stdout` is given.
     pub fn at(url: &str, options: &str, stdout: Option<Stdio>) -> Self {
-        let keycase = Keycase::new();
+        Self::within(Keycase::new(), url, options, stdout)
+    }
+
+    pub fn within(keycase: Keycase, url: &str, options: &str, stdout: Option<Stdio>) -> Self {
         let stdout = stdout.unwrap_or_else(|| File::create(keycase.path("stdout")).unwrap().into());
         let mut watch = Self { process: spawn(&keycase, url, options, stdout), keycase, began: now() };
         watch.await_words("Recording ");
@@ -53,9 +61,8 @@ impl Watch {
         watch
     }
 
-    /// Starts another recorder on the same folder, once this one has ended.
+    /// Starts another recorder on the same folder, after `stop` or `kill`.
     pub fn resume(&mut self, server: &Server, options: &str) {
-        self.process.wait().unwrap();
         self.process = spawn(&self.keycase, &server.url(), options, Stdio::null());
         self.await_words("Recording ");
     }
@@ -97,6 +104,11 @@ impl Watch {
         rustix::process::kill_process(self.pid(), signal).unwrap();
     }
 
+    pub fn kill(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+
     #[track_caller]
     pub fn stop(&mut self) {
         self.signal(Signal::TERM);
@@ -122,14 +134,19 @@ impl Watch {
         });
     }
 
+    /// The key's keyspace events, without the slow log's: a loaded machine puts any command there.
+    pub fn history(&self, server: &Server, key: &str) -> Vec<(Span, Change)> {
+        let traces = self.read(&[key]).traces.into_iter().filter(|trace| trace.identity.port == Some(server.port));
+        let published = |event: Event| match event.what {
+            Happening::Key { change: Change::Targeted { .. }, .. } => None,
+            Happening::Key { change, .. } => Some((event.when, change)),
+            _ => None,
+        };
+        traces.flat_map(|trace| trace.events).filter_map(published).collect()
+    }
+
     pub fn changes(&self, server: &Server, key: &str) -> Vec<Change> {
-        let source = self.read(&[key]);
-        let traces = source.traces.iter().filter(|trace| trace.identity.port == Some(server.port));
-        let change =
-            |what: &Happening| if let Happening::Key { change, .. } = what { Some(change.clone()) } else { None };
-        let changes = traces.flat_map(|trace| &trace.events).filter_map(|event| change(&event.what));
-        // A loaded machine puts any command in the slow log.
-        changes.filter(|change| !matches!(change, Change::Targeted { .. })).collect()
+        self.history(server, key).into_iter().map(|(_, change)| change).collect()
     }
 
     pub fn removals(&self, server: &Server, key: &str) -> Vec<Removal> {
@@ -148,8 +165,15 @@ impl Watch {
 
     #[track_caller]
     pub fn reports_gap(&self, words: &str) {
-        let gaps = self.read(&["any"]).gaps;
-        assert!(gaps.iter().any(|gap| gap.contains(words)), "{words}: {gaps:?}");
+        let mut last = Vec::new();
+        wait_until(words, || {
+            let gaps = self.read(&["any"]).gaps;
+            if gaps != last {
+                eprintln!("{gaps:?}");
+            }
+            last = gaps;
+            last.iter().any(|gap| gap.contains(words))
+        });
     }
 
     /// Whether the recording claims that it would have seen a delete at that moment.
@@ -160,14 +184,9 @@ impl Watch {
 
     pub fn tally(&self, wanted: &Removal) -> u64 {
         let events = self.read(&[]).traces.into_iter().flat_map(|trace| trace.events);
-        let count = |what| {
-            if let Happening::Removals { how, count, .. } = what
-                && how == *wanted
-            {
-                count
-            } else {
-                0
-            }
+        let count = |what| match what {
+            Happening::Removals { how, count, .. } if how == *wanted => count,
+            _ => 0,
         };
         events.map(|event| count(event.what)).sum()
     }
@@ -175,23 +194,35 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        self.kill();
     }
 }
 
-/// Writes and deletes a key, and gives a moment between the two.
+/// Writes and deletes a key, and gives a moment between the two whose millisecond nothing else shares.
 pub fn delete_unseen(server: &Server, key: &str) -> Moment {
     server.run(&format!("SET {key} v"));
+    thread::sleep(Duration::from_millis(2));
     let moment = now();
+    thread::sleep(Duration::from_millis(2));
     server.run(&format!("DEL {key}"));
     moment
 }
 
-pub fn subscribers(server: &Server) -> usize {
-    server.get::<String>("CLIENT LIST TYPE pubsub").lines().count()
+/// The size of the subscriber's output buffer, if there is a subscriber.
+pub fn buffered_bytes(server: &Server) -> Option<u64> {
+    server.get::<String>("CLIENT LIST TYPE pubsub").split(' ').find_map(|pair| pair.strip_prefix("omem=")?.parse().ok())
 }
 
 pub fn sets(prefix: &str, count: usize) -> impl Iterator<Item = String> {
     (0..count).map(move |n| format!("SET {prefix}:{n} v"))
+}
+
+/// The values are large, so that the events of their eviction take too little memory to evict more.
+pub fn fill(server: &Server) {
+    let value = "v".repeat(2000);
+    server.run_all((0..4000).map(|n| format!("SET k:{n} {value}")));
+}
+
+pub fn halve_memory(server: &Server) {
+    server.run(&format!("CONFIG SET maxmemory {}", server.number("used_memory") / 2));
 }
