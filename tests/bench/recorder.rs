@@ -1,4 +1,6 @@
-//! The recorder beside `redis-cli --csv psubscribe`, its cost to the server, and a question to a large recording.
+//! The recorder beside `redis-cli --csv psubscribe`, its cost to the server, and questions to a recording.
+
+mod questions;
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -12,7 +14,7 @@ use keycase::phrase::{bytes, count};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{Keycase, Server, newest_build, wait_until};
-use crate::timing::{Cost, cost_of, side_by_side};
+use crate::timing::{Cost, cost_of};
 
 const BURST_KEYS: u64 = 1_000_000;
 const ROUNDS: usize = 3;
@@ -20,7 +22,7 @@ const ROUNDS: usize = 3;
 pub fn run() {
     bursts();
     server_cost();
-    large_recording();
+    questions::run();
 }
 
 /// A child that is killed if the benchmark fails first.
@@ -95,7 +97,11 @@ fn evict_all(server: &Server) {
     server.run("CONFIG SET maxmemory 1");
     wait_until("the evictions", || server.get::<u64>("DBSIZE") == 0);
     assert_eq!(server.number("evicted_keys"), BURST_KEYS);
-    thread::sleep(Duration::from_secs(2));
+    wait_until("the events to be sent", || {
+        server.get::<String>("CLIENT LIST TYPE pubsub").lines().all(|client| client.contains(" omem=0 "))
+    });
+    // For what the sockets still hold.
+    thread::sleep(Duration::from_millis(700));
 }
 
 fn uuid(seed: u64) -> String {
@@ -151,7 +157,7 @@ fn server_cpu(server: &Server, work: impl FnOnce()) -> f64 {
 
 fn server_cost() {
     const COMMANDS: u32 = 1_000_000;
-    const IDLE: Duration = Duration::from_secs(3);
+    const IDLE: Duration = Duration::from_secs(2);
     let modes: [(&str, Option<&[&str]>); 5] = [
         ("No recorder", None),
         ("Counters only (flags off)", Some(&[])),
@@ -178,43 +184,5 @@ fn server_cost() {
         let [idle, plain, pipelined] =
             costs.map(|mut costs| *costs.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
         println!("| {mode} | {idle:.1} ms/s | {plain:.2} µs | {pipelined:.2} µs |");
-    }
-}
-
-/// Each command of the load writes one of a million keys with a TTL, which is two events.
-fn large_recording() {
-    let (keycase, server) = (Keycase::new(), Server::start(&newest_build(), &[]));
-    let watch = Running::watch(&keycase, &server, &["--enable-notifications"]);
-    server.run_all(["SET early v", "DEL early"].map(String::from));
-    for _ in 0..500 {
-        let load = "-n 50000 -c 3 -P 100 -r 1000000 SET cache:product:__rand_int__ v EX 3600";
-        assert!(tool(&server, "redis-benchmark", load).status().unwrap().success());
-        server.run_all(["SET hot v", "SET hot v", "EXPIRE cache:product:000000000007 0"].map(String::from));
-    }
-    watch.stop();
-    assert_kept_up(&keycase);
-    let case = keycase.case("early --offline -e rec");
-    assert_eq!((&case["cause"], &case["confidence"]), (&"delete".into(), &"proven".into()));
-    assert!(!case["gaps"].to_string().contains("has a gap"), "{case:#}");
-
-    println!(
-        "\n50 million events take {}.\n\n| `why --offline -e` for | Time |\n|---|---|",
-        bytes(folder_bytes(&keycase.path("rec")))
-    );
-    for (what, question) in [
-        ("A key deleted at the very start", "early"),
-        ("A key written about 25 times", "cache:product:000000000042"),
-        ("A key that is in nearly every segment", "hot"),
-        ("A key that is in none", "absent"),
-        ("All keys", ""),
-        ("A pattern", "--match cache:product:*7"),
-    ] {
-        let why = || {
-            let mut command = keycase.command();
-            command.args(["why", "--offline", "-e", "rec"]).args(question.split_whitespace());
-            command
-        };
-        let [cost] = side_by_side(ROUNDS, [&why]);
-        println!("| {what} | {} ms |", cost.wall.as_millis());
     }
 }
