@@ -15,8 +15,8 @@ use crate::timing::{shell, side_by_side};
 
 const USUAL_EVENTS: usize = 5_000_000;
 const NAMES: usize = 1_000_000;
-/// The events of one command then fit in what the server sends to a client in one turn.
-const KEYS_A_COMMAND: usize = 500;
+/// The events of one round then fit in what the server sends to a client in one turn.
+const KEYS_A_COMMAND: usize = 250;
 const LISTED_KEYS: usize = 10_000;
 
 /// What is asked, the command, and the arguments with which grep finds the same events.

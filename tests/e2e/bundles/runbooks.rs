@@ -1,6 +1,7 @@
-//! The scripts and alert rules under docs/deploy, run as they are shipped.
+//! The scripts, unit and alert rules under docs/deploy, run as they are shipped.
 
 use super::*;
+use crate::recorder::watch::flags;
 
 fn script(keycase: &Keycase, name: &str) -> Command {
     let folder = Path::new(env!("CARGO_BIN_EXE_keycase")).parent().unwrap();
@@ -67,6 +68,27 @@ fn the_alert_handler_saves_one_bundle_for_each_listed_server_that_is_firing() {
     let connections = server.number("total_connections_received");
     assert!(handle(&[("firing", &format!("127.0.0.1:{}", server.port))]).refusal().contains("does not list"));
     assert_eq!(server.number("total_connections_received"), connections);
+}
+
+#[test]
+fn the_systemd_units_command_records_with_a_password_from_the_environment() {
+    let (keycase, server) = (Keycase::new(), Server::start(&newest_build(), &["user keycase on >hunter2 ~* &* +@all"]));
+    // Under DynamicUser, the state directory is a link.
+    fs::create_dir(keycase.path("private")).unwrap();
+    std::os::unix::fs::symlink("private", keycase.path("rec")).unwrap();
+    let unit = fs::read_to_string(in_project("docs/deploy/keycase-watch.service")).unwrap();
+    let line = unit.lines().find_map(|line| line.strip_prefix("ExecStart=/usr/local/bin/keycase ")).unwrap();
+    let url = server.url().replace("//", "//keycase@");
+    let line = line.replace("${KEYCASE_URL}", &url).replace("/var/lib/keycase-watch", "rec");
+    let mut command = keycase.command();
+    command.args(line.split(' ')).env("REDISCLI_AUTH", "hunter2");
+
+    let mut watch = Watch::run(keycase, command);
+    watch.proves_a_delete(&server, "k");
+    server.run("FLUSHALL");
+    watch.await_words("Saved rec/");
+    watch.stop();
+    assert_eq!(flags(&server), "");
 }
 
 #[test]

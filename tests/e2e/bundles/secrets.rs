@@ -41,7 +41,7 @@ fn passwords_and_values_are_nowhere_and_redaction_leaves_no_name() {
         let server = Server::start(build, &[&conf]);
         let _replica = crate::support::replica_of(&server, &["replica-announce-ip 127.0.0.1"]);
         let url = format!("redis://milton:hunter2-milton@localhost:{}", server.port);
-        let watch = Watch::within(keycase, &url, ENABLE, None);
+        let watch = Watch::at(keycase, &url, ENABLE);
         let (keycase, target) = (&watch.keycase, format!("-u {url}"));
         let keys = "tps:report7 'tps:cover sheet' stapler";
         let written = [

@@ -1,13 +1,12 @@
 //! The recorder changes nothing unasked, and gets out of the way before its buffer evicts keys.
 
 use std::os::unix::fs::PermissionsExt;
-use std::process::Stdio;
 
 use rustix::process::Signal;
 
 use super::forwarder::Forwarder;
 use super::watch::{ENABLE, Watch, buffered_bytes, delete_unseen, flags, sets};
-use crate::support::{Server, newest_build, on_every_build, wait_until};
+use crate::support::{Keycase, Server, newest_build, on_every_build, wait_until};
 
 #[test]
 fn without_leave_it_changes_nothing_and_says_which_flags_to_add() {
@@ -60,7 +59,7 @@ fn it_disconnects_before_it_is_suspended() {
 #[test]
 fn a_follower_that_stops_reading_holds_up_neither_the_recording_nor_the_exit() {
     let server = Server::start(&newest_build(), &[]);
-    let mut watch = Watch::at(&server.url(), "--enable-notifications --follow", Some(Stdio::piped()));
+    let mut watch = Watch::unread(&server, "--enable-notifications --follow");
     server.run_all(sets("k", 5000).chain((0..5000).map(|n| format!("DEL k:{n}"))));
     watch.proves_a_delete(&server, "last");
     watch.stop();
@@ -72,7 +71,7 @@ fn a_growing_buffer_makes_it_drop_writes_and_then_disconnect_before_any_key_is_e
     on_every_build(|build| {
         let server = Server::start(build, &["maxmemory 12mb", "maxmemory-policy allkeys-lru"]);
         let forwarder = Forwarder::to(&server);
-        let mut watch = Watch::at(&forwarder.url, ENABLE, None);
+        let mut watch = Watch::at(Keycase::new(), &forwarder.url, ENABLE);
         forwarder.congest(true);
         let key = "k".repeat(2000);
         // There is room for about 10 MB. Each round adds up to 400 KB, and the buffer then waits at its level.
@@ -104,7 +103,7 @@ fn a_recording_is_private_and_the_documented_acl_is_enough() {
         let server = Server::start(build, &[]);
         server.run(&documented.replace("PASSWORD", "hunter2"));
         let url = server.url().replace("//", "//keycase:hunter2@");
-        let mut watch = Watch::at(&url, ENABLE, None);
+        let mut watch = Watch::at(Keycase::new(), &url, ENABLE);
         watch.proves_a_delete(&server, "k");
         watch.stop();
         assert_eq!((flags(&server), server.get::<Vec<redis::Value>>("ACL LOG")), (String::new(), Vec::new()));

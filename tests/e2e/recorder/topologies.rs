@@ -6,7 +6,7 @@ use keycase::evidence::{Key, Removal};
 
 use super::watch::{ENABLE, Watch, flags};
 use crate::support::{
-    Relay, Server, catch_up, cluster, newest_build, on_every_build, replica_of, sentinel_for, wait_until,
+    Keycase, Relay, Server, catch_up, cluster, newest_build, on_every_build, replica_of, sentinel_for, wait_until,
 };
 
 /// A key of the first of two primaries.
@@ -126,7 +126,7 @@ fn an_address_that_follows_a_failover_gives_two_histories_and_leaves_no_flags_be
     let new = replica_of(&old, &[]);
     wait_until("both to be older than the recording", || new.number("uptime_in_seconds") >= 2);
     let relay = Relay::to(&[old.port], Duration::ZERO);
-    let mut watch = Watch::at(&format!("redis://127.0.0.1:{}", relay.port), ENABLE, None);
+    let mut watch = Watch::at(Keycase::new(), &format!("redis://127.0.0.1:{}", relay.port), ENABLE);
     watch.proves_a_delete(&old, "before");
     relay.lead_to(&[new.port]);
     new.run("REPLICAOF NO ONE");

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
@@ -31,31 +31,39 @@ pub fn flags(server: &Server) -> String {
     redis::from_redis_value::<(String, String)>(reply).unwrap().1
 }
 
-fn spawn(keycase: &Keycase, url: &str, options: &str, stdout: Stdio) -> Child {
+fn command(keycase: &Keycase, url: &str, options: &str) -> Command {
     let interval = if options.contains("--interval") { "" } else { "--interval 200ms" };
-    let arguments = shlex::split(&format!("watch -u {url} -o rec -t 30 {interval} {options}")).unwrap();
-    keycase
-        .command()
-        .args(arguments)
-        .stdout(stdout)
-        .stderr(File::create(keycase.path("stderr")).unwrap())
-        .spawn()
-        .unwrap()
+    let mut command = keycase.command();
+    command.args(shlex::split(&format!("watch -u {url} -o rec -t 30 {interval} {options}")).unwrap());
+    command.stdout(File::create(keycase.path("stdout")).unwrap());
+    command
+}
+
+fn spawn(keycase: &Keycase, mut command: Command) -> Child {
+    command.stderr(File::create(keycase.path("stderr")).unwrap()).spawn().unwrap()
 }
 
 impl Watch {
     pub fn start(server: &Server, options: &str) -> Self {
-        Self::at(&server.url(), options, None)
+        Self::at(Keycase::new(), &server.url(), options)
     }
 
-    /// Standard output goes to a file unless `stdout` is given.
-    pub fn at(url: &str, options: &str, stdout: Option<Stdio>) -> Self {
-        Self::within(Keycase::new(), url, options, stdout)
+    pub fn at(keycase: Keycase, url: &str, options: &str) -> Self {
+        let command = command(&keycase, url, options);
+        Self::run(keycase, command)
     }
 
-    pub fn within(keycase: Keycase, url: &str, options: &str, stdout: Option<Stdio>) -> Self {
-        let stdout = stdout.unwrap_or_else(|| File::create(keycase.path("stdout")).unwrap().into());
-        let mut watch = Self { process: spawn(&keycase, url, options, stdout), keycase, began: now() };
+    /// Its standard output is a pipe that nobody reads.
+    pub fn unread(server: &Server, options: &str) -> Self {
+        let keycase = Keycase::new();
+        let mut command = command(&keycase, &server.url(), options);
+        command.stdout(Stdio::piped());
+        Self::run(keycase, command)
+    }
+
+    /// The command must record to `rec`.
+    pub fn run(keycase: Keycase, command: Command) -> Self {
+        let mut watch = Self { process: spawn(&keycase, command), keycase, began: now() };
         watch.await_words("Recording ");
         watch.began = now();
         watch
@@ -63,7 +71,7 @@ impl Watch {
 
     /// Starts another recorder on the same folder, after `stop` or `kill`.
     pub fn resume(&mut self, server: &Server, options: &str) {
-        self.process = spawn(&self.keycase, &server.url(), options, Stdio::null());
+        self.process = spawn(&self.keycase, command(&self.keycase, &server.url(), options));
         self.await_words("Recording ");
     }
 
