@@ -2,6 +2,7 @@
 
 pub mod flags;
 pub mod meaning;
+mod pattern;
 mod read;
 pub mod store;
 pub mod watch;

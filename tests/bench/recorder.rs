@@ -11,10 +11,9 @@ use std::time::{Duration, Instant};
 
 use keycase::evidence::{Happening, Moment, Question, Span};
 use keycase::phrase::{bytes, count};
-use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{Keycase, Server, newest_build, wait_until};
-use crate::timing::{Cost, cost_of};
+use crate::timing::{self, Cost};
 
 const BURST_KEYS: u64 = 1_000_000;
 const ROUNDS: usize = 3;
@@ -41,16 +40,8 @@ impl Running {
         running
     }
 
-    /// Its peak memory is read while it runs, since `wait4` would count this process's from before the `exec`.
     fn stop(mut self) -> Cost {
-        let child = self.0.take().unwrap();
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let peak_kib = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<u64>().ok());
-        kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
-        let (_, cost) = cost_of(child, self.1);
-        Cost { peak_bytes: peak_kib.map_or(cost.peak_bytes, |kib| kib << 10), ..cost }
+        timing::stop(self.0.take().unwrap(), self.1)
     }
 }
 

@@ -1,6 +1,9 @@
 //! What a node's readings on both sides of a `del` event say of who sent it.
 
 use std::cell::OnceCell;
+use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::chronicle::Chronicle;
 use crate::evidence::{Moment, Reading, Role, Span};
@@ -11,31 +14,69 @@ use crate::recorder::store::sample::{HASHES_WITH_FIELD_TTL, expired_fields};
 /// A primary without replicas cannot be made a replica, load another's data and then lose a key from it this soon.
 const LONE_PRIMARY_MS: i64 = 3000;
 
-/// A node's samples, each unpacked when an event first needs it.
 pub struct Brackets<'a> {
     chronicle: &'a Chronicle,
+    /// The samples, each unpacked when an event first needs it.
     readings: Vec<OnceCell<Reading>>,
+    /// What holds for every event between the same two samples.
+    settled: HashMap<Range<usize>, Finding>,
+}
+
+#[derive(Clone, Copy)]
+struct Finding {
+    on_primary: bool,
+    may_be_migration: bool,
+    any_hash_may_have_expired: bool,
+    one_with_field_ttl_may_have_expired: bool,
+    no_client_deleted: bool,
 }
 
 impl<'a> Brackets<'a> {
     pub fn of(chronicle: &'a Chronicle) -> Self {
-        Self { chronicle, readings: vec![OnceCell::new(); chronicle.outline.samples.len()] }
+        let readings = vec![OnceCell::new(); chronicle.outline.samples.len()];
+        Self { chronicle, readings, settled: HashMap::default() }
     }
 
     /// `around`, with what the readings add to a `del` in this span.
-    pub fn weigh<'b>(&self, span: Span, hash: Hash, around: Around<'b>) -> Around<'b> {
-        let bracket = self.around(span);
-        let may_be_field_expiry = hash != Hash::No && bracket.may_be_field_expiry(hash == Hash::WithFieldTtl);
+    pub fn weigh<'b>(&mut self, span: Span, hash: Hash, around: Around<'b>) -> Around<'b> {
+        let finding = self.finding(span);
+        let may_be_field_expiry = match hash {
+            Hash::No => false,
+            Hash::Perhaps => finding.any_hash_may_have_expired,
+            Hash::WithFieldTtl => finding.one_with_field_ttl_may_have_expired,
+        };
         Around {
-            on_primary: bracket.on_primary(),
-            only_clients_delete: !may_be_field_expiry && !bracket.may_be_migration(),
-            no_client_deleted: around.previous == Some("hexpired") && bracket.no_client_deleted(),
+            on_primary: finding.on_primary,
+            only_clients_delete: !may_be_field_expiry && !finding.may_be_migration,
+            no_client_deleted: finding.no_client_deleted,
             ..around
         }
     }
 
-    fn around(&self, span: Span) -> Bracket<'_> {
-        let (samples, indexes) = (&self.chronicle.outline.samples, self.chronicle.samples_around(span));
+    fn finding(&mut self, span: Span) -> Finding {
+        let indexes = self.chronicle.samples_around(span);
+        if let [first, .., last] = &self.chronicle.outline.samples[indexes.clone()]
+            && Span::new(first.at, last.at).encloses(span)
+            && let Some(finding) = self.settled.get(&indexes)
+        {
+            return *finding;
+        }
+        let bracket = self.bracket(span, indexes.clone());
+        let finding = Finding {
+            on_primary: bracket.on_primary(),
+            may_be_migration: bracket.may_be_migration(),
+            any_hash_may_have_expired: bracket.may_be_field_expiry(false),
+            one_with_field_ttl_may_have_expired: bracket.may_be_field_expiry(true),
+            no_client_deleted: bracket.no_client_deleted(),
+        };
+        if bracket.is_closed() {
+            self.settled.insert(indexes, finding);
+        }
+        finding
+    }
+
+    fn bracket(&self, span: Span, indexes: Range<usize>) -> Bracket<'_> {
+        let samples = &self.chronicle.outline.samples;
         let reading = |index: usize| self.readings[index].get_or_init(|| samples[index].reading());
         let starts_before = samples.get(indexes.start).is_some_and(|first| first.at <= span.from);
         // A subscription does not outlive its server, so a later run says nothing of the event.
@@ -78,13 +119,13 @@ impl Bracket<'_> {
         };
         let alone = last.number("connected_slaves") == Some(0) && self.span.to.ms_since(last.at) <= LONE_PRIMARY_MS;
         // A replica that was promoted with no more of the stream than it had before has only its own removals to show.
-        let next_offset = first.number("slave_repl_offset").map(|offset| offset + 1);
+        let next_offset = first.number("slave_repl_offset").map(|offset| offset.saturating_add(1));
         let was_cut_off = |reading: &Reading| {
             let offset = match reading.role() {
                 Some(Role::Primary) => reading
                     .number("second_repl_offset")
                     .filter(|_| reading.text("master_replid2") == first.text("master_replid")),
-                _ => reading.number("slave_repl_offset").map(|offset| offset + 1),
+                _ => reading.number("slave_repl_offset").map(|offset| offset.saturating_add(1)),
             };
             offset.is_some() && offset == next_offset
         };

@@ -56,14 +56,30 @@ struct Found<'a> {
     after: Option<Entry<'a>>,
 }
 
-pub fn find(records: &Records, keys: &[Key], window: Span) -> Findings {
-    let wanted: HashSet<&[u8]> = keys.iter().map(|key| &key.0[..]).collect();
-    let is_wanted = |name: &[u8]| if let [only] = keys { only.0 == name } else { wanted.contains(name) };
+/// The keys that are still looked for.
+pub struct Sought<'a> {
+    pub names: Vec<&'a [u8]>,
+    set: HashSet<&'a [u8]>,
+}
+
+impl<'a> Sought<'a> {
+    pub fn new(keys: impl Iterator<Item = &'a Key>) -> Self {
+        let names: Vec<_> = keys.map(|key| &key.0[..]).collect();
+        Self { set: names.iter().copied().collect(), names }
+    }
+
+    #[inline]
+    fn has(&self, name: &[u8]) -> bool {
+        if let [only] = self.names[..] { only == name } else { self.set.contains(name) }
+    }
+}
+
+pub fn find(records: &Records, sought: &Sought, window: Span) -> Findings {
     let (mut batches, mut notes) = (Vec::new(), Vec::new());
     for record in records.iter() {
         match record {
             Record::Batch(bytes) => batches.extend(Batch::parse(bytes)),
-            Record::KeyNote { key, json } if is_wanted(key) => notes.push(json),
+            Record::KeyNote { key, json } if sought.has(key) => notes.push(json),
             _ => {}
         }
     }
@@ -71,7 +87,7 @@ pub fn find(records: &Records, keys: &[Key], window: Span) -> Findings {
     for batch in batches.iter().filter(|batch| batch.span().from <= window.to) {
         let (mut before, mut entries) = (None, batch.entries().peekable());
         while let Some(entry) = entries.next() {
-            if is_wanted(entry.key) {
+            if sought.has(entry.key) {
                 found.push(Found { batch, before, entry, after: entries.peek().copied() });
             }
             before = Some(entry);
@@ -80,7 +96,7 @@ pub fn find(records: &Records, keys: &[Key], window: Span) -> Findings {
     let described =
         found.iter().map(|Found { batch, entry, .. }| (entry.key, batch.kind(*entry), batch.when(entry.index)));
     let (kept, cut) = choose(described, window);
-    let latest_notes = notes[notes.len().saturating_sub(MOST_NOTES * keys.len())..].iter();
+    let latest_notes = notes[notes.len().saturating_sub(MOST_NOTES * sought.names.len())..].iter();
     Findings {
         hits: found.iter().zip(kept).filter(|(_, kept)| *kept).map(|(found, _)| found.hit()).collect(),
         cut,

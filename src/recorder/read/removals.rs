@@ -9,7 +9,7 @@ use crate::recorder::meaning::{self, Around};
 const STRETCHES: i64 = 200;
 
 pub fn events(chronicle: &Chronicle) -> Vec<Event> {
-    let (tallies, brackets) = (&chronicle.outline.tallies, Brackets::of(chronicle));
+    let (tallies, mut brackets) = (&chronicle.outline.tallies, Brackets::of(chronicle));
     let longest_ms = tallies.iter().map(|tally| tally.span).reduce(Span::hull).map_or(0, |all| all.ms() / STRETCHES);
     let mut counts: Vec<(Span, u32, Removal, u64)> = Vec::new();
     for tally in tallies {

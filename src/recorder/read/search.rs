@@ -1,17 +1,19 @@
 //! Chooses which of a track's segments to open, and how deeply, and reads them on all cores.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::num::NonZero;
 use std::path::Path;
 use std::thread;
 
+use foldhash::HashSet;
+
 use super::chronicle::Chronicle;
-use super::hits::{self, Findings};
+use super::hits::{self, Findings, Sought};
 use crate::evidence::{Key, Moment, Question, Span};
-use crate::files::glob;
 use crate::live;
+use crate::recorder::pattern::Pattern;
 use crate::recorder::store::batch::Batch;
 use crate::recorder::store::folder::SegmentName;
 use crate::recorder::store::outline::Outline;
@@ -85,8 +87,8 @@ fn search_back(folder: &Path, names: &[SegmentName], question: &Question) -> io:
     let (mut pieces, mut all) = (Vec::with_capacity(names.len()), Findings::default());
     let mut cut: BTreeMap<Key, Moment> = BTreeMap::new();
     for round in names.rchunks(SEGMENTS_A_ROUND) {
-        let sought: Vec<_> = question.keys.iter().filter(|key| !cut.contains_key(*key)).cloned().collect();
-        let seen: BTreeSet<_> = all.hits.iter().map(|hit| &hit.key).collect();
+        let sought = Sought::new(question.keys.iter().filter(|key| !cut.contains_key(*key)));
+        let seen: HashSet<_> = all.hits.iter().map(|hit| &hit.key).collect();
         let read = on_all_cores(round, |name| {
             open(folder, *name)?.map_or(Ok(Piece::default()), |segment| examine(&segment, &sought, &seen, question))
         })?;
@@ -117,7 +119,7 @@ fn open(folder: &Path, name: SegmentName) -> io::Result<Option<Segment>> {
     }
 }
 
-fn examine(segment: &Segment, keys: &[Key], seen: &BTreeSet<&Key>, question: &Question) -> io::Result<Piece> {
+fn examine(segment: &Segment, sought: &Sought, seen: &HashSet<&Key>, question: &Question) -> io::Result<Piece> {
     let (window, span, keyless) = (question.window, segment.span(), question.keys.is_empty());
     let mut piece = Piece { span, whole: span.is_some(), ..Piece::default() };
     let on_an_edge = span.is_none_or(|span| span.overlaps(window) && !window.encloses(span));
@@ -127,6 +129,7 @@ fn examine(segment: &Segment, keys: &[Key], seen: &BTreeSet<&Key>, question: &Qu
         && (on_an_edge
             || question.pattern.is_some()
             || segment.digest()?.is_none_or(|digest| digest.has_dataset_turn()));
+    let keys = &sought.names;
     let may_hold = !keys.is_empty() && span.is_none_or(|span| span.from <= window.to) && segment.may_hold(keys)?;
     if !(on_an_edge || to_count || may_hold) {
         return Ok(piece);
@@ -134,7 +137,7 @@ fn examine(segment: &Segment, keys: &[Key], seen: &BTreeSet<&Key>, question: &Qu
     let records = segment.records()?;
     (piece.whole, piece.damaged) = (records.ending == Ending::Whole, records.ending == Ending::Damaged);
     if may_hold {
-        piece.findings = hits::find(&records, keys, window);
+        piece.findings = hits::find(&records, sought, window);
     }
     if to_count {
         piece.tallies = Some(count(&records, question));
@@ -152,14 +155,14 @@ fn examine(segment: &Segment, keys: &[Key], seen: &BTreeSet<&Key>, question: &Qu
 }
 
 fn count(records: &Records, question: &Question) -> Vec<Tally> {
-    let mut tallies = Vec::new();
+    let (mut tallies, pattern) = (Vec::new(), question.pattern.as_ref().map(|glob| Pattern::new(&glob.0)));
     for record in records.iter() {
         if let Record::Batch(bytes) = record
             && let Some(batch) = Batch::parse(bytes).filter(|batch| batch.span().overlaps(question.window))
         {
             let all_inside = batch.when(0).overlaps(question.window);
             tally::add(&mut tallies, &batch, TALLY_MS, |entry| {
-                question.pattern.as_ref().is_none_or(|pattern| glob::matches(&pattern.0, entry.key))
+                pattern.as_ref().is_none_or(|pattern| pattern.matches(entry.key))
                     && (all_inside || batch.when(entry.index).overlaps(question.window))
             });
         }

@@ -28,7 +28,7 @@ struct Known {
 
 pub fn events(chronicle: &Chronicle, arrivals: &Arrivals) -> Vec<Event> {
     let mut lives: HashMap<(&Key, u32), Known> = HashMap::default();
-    let (deadlines, brackets) = (deadlines(chronicle), Brackets::of(chronicle));
+    let (deadlines, mut brackets) = (deadlines(chronicle), Brackets::of(chronicle));
     let mut events = Vec::new();
     for (index, hit) in chronicle.hits.iter().enumerate() {
         let known = lives.entry((&hit.key, hit.db)).or_default();

@@ -154,11 +154,11 @@ impl<'a> Batch<'a> {
         self.when(usize::MAX)
     }
 
-    /// Whether one command could have sent both: they are adjacent, of one key, and came in at once.
+    /// Whether one command could have sent both: they are adjacent, of two kinds and one key, and came in at once.
     pub fn together(&self, one: Entry, next: Entry) -> bool {
         // What piled up during a stall also comes in at once.
         const LONGEST_MS: i64 = 2000;
-        one.key == next.key && self.kind(one).db == self.kind(next).db && {
+        one.symbol != next.symbol && one.key == next.key && self.kind(one).db == self.kind(next).db && {
             let when = self.when(one.index);
             when == self.when(next.index) && when.ms() <= LONGEST_MS
         }

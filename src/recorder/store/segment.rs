@@ -10,7 +10,7 @@ use super::note::Note;
 use super::outline::Outline;
 use super::records::{END, Ending, Record, Records};
 use super::tally;
-use crate::evidence::{Key, Moment, Span};
+use crate::evidence::{Moment, Span};
 
 /// The last byte is the format's version.
 pub const HEADER: &[u8; 8] = b"KEYCASE\x01";
@@ -63,11 +63,11 @@ impl Segment {
         self.trailer.map(|trailer| trailer.span)
     }
 
-    pub fn may_hold(&self, keys: &[Key]) -> io::Result<bool> {
+    pub fn may_hold(&self, keys: &[&[u8]]) -> io::Result<bool> {
         let Some(Trailer { filter_at, digest_at, .. }) = self.trailer else { return Ok(true) };
         let lines = (digest_at - filter_at) as usize / LINE_BYTES;
         for key in keys {
-            let hash = filter::hash(&key.0);
+            let hash = filter::hash(key);
             let at = filter_at + (filter::line_of(hash, lines) * LINE_BYTES) as u64;
             if filter::may_hold(&self.read(at, at + LINE_BYTES as u64)?, hash) {
                 return Ok(true);

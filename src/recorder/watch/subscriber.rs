@@ -20,6 +20,7 @@ use crate::evidence::{Key, Moment};
 use crate::live::request::{Request, Verb};
 use crate::live::socket::Stream;
 use crate::recorder::meaning;
+use crate::recorder::pattern::Pattern;
 use crate::recorder::store::batch::{BatchBuilder, Kind};
 
 const PING_EVERY: Duration = Duration::from_millis(100);
@@ -55,6 +56,7 @@ struct Subscriber<'a> {
     clock: &'a Clock,
     post: &'a Post,
     stream: Stream,
+    keys: Option<Pattern<'a>>,
     awaited: VecDeque<Awaited>,
     /// The scope last asked for, and the patterns of the scope in force.
     requested: Scope,
@@ -84,6 +86,7 @@ pub fn run(shared: &Shared, errand: Errand, clock: &Clock, post: &Post) -> End {
         clock,
         post,
         stream,
+        keys: shared.options.pattern.as_ref().map(|glob| Pattern::new(&glob.0)),
         awaited: VecDeque::new(),
         requested,
         patterns: Vec::new(),
@@ -207,7 +210,7 @@ impl Subscriber<'_> {
         let Push::Message { pattern, channel, payload } = push else { return self.take_reply(push, received) };
         if self.patterns.iter().any(|own| own == pattern)
             && let Some(published) = channels::read(channel, payload)
-            && self.shared.options.wants(published.key)
+            && self.keys.as_ref().is_none_or(|keys| keys.matches(published.key))
         {
             self.record(&published, received);
         }

@@ -1,9 +1,9 @@
 //! A timeline as text: one line an event, so that it can be searched and pasted.
 
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
 
 use super::{Described, Line, Timeline};
-use crate::evidence::OriginKind;
+use crate::evidence::{Origin, OriginKind};
 use crate::phrase::{self, Calendar};
 use crate::report::terminal::{Page, Style};
 
@@ -47,10 +47,9 @@ impl Timeline {
     /// The header and then each event, without the columns that would say the same on every line.
     pub fn rows(&self) -> Vec<Vec<String>> {
         let shown = [true, self.events.iter().any(|line| line.node.is_some()), self.keys.len() > 1, true, true];
-        let short_names: Vec<_> = self.sources.iter().map(|source| self.short_name(source)).collect();
+        let short_names = self.short_names();
         let row = |line: &Line| {
-            let source = self.sources.iter().position(|source| source.origin.name == line.origin);
-            let origin = source.map_or(line.origin.as_str(), |index| &short_names[index]);
+            let origin = short_names.get(line.origin.as_str()).copied().unwrap_or(&line.origin);
             let source = match &line.place {
                 // A part of an AOF names itself.
                 Some(place) if place.contains(" byte ") => place.clone(),
@@ -70,20 +69,25 @@ impl Timeline {
         rows.chain(self.events.iter().map(row)).map(kept).collect()
     }
 
-    /// As much of the end of its path as tells it from the other sources.
-    fn short_name(&self, source: &Described) -> String {
-        let name = &source.origin.name;
-        match source.origin.kind {
-            OriginKind::Live => return "this run".into(),
-            OriginKind::State => return "an earlier run".into(),
-            OriginKind::Prometheus => return "Prometheus".into(),
-            _ => {}
+    /// For each source's name, as much of the end of its path as tells it from the others.
+    fn short_names(&self) -> HashMap<&str, &str> {
+        fn ends(name: &str) -> impl Iterator<Item = &str> {
+            name.rmatch_indices('/').map(|(index, _)| &name[index + 1..]).filter(|end| !end.is_empty()).chain([name])
         }
-        let is_shared = |end: &str| {
-            self.sources.iter().any(|other| other.origin.name != *name && Path::new(&other.origin.name).ends_with(end))
-        };
-        let mut ends = name.rmatch_indices('/').map(|(index, _)| &name[index + 1..]);
-        ends.find(|end| !end.is_empty() && !is_shared(end)).unwrap_or(name).to_owned()
+        let origins = self.sources.iter().map(|source| &source.origin);
+        let names: HashSet<_> = origins.clone().map(|origin| origin.name.as_str()).collect();
+        let mut sharers: HashMap<&str, usize> = HashMap::new();
+        names.into_iter().flat_map(ends).for_each(|end| *sharers.entry(end).or_default() += 1);
+        let mut short_names = HashMap::new();
+        for Origin { kind, name, .. } in origins {
+            short_names.entry(name.as_str()).or_insert(match kind {
+                OriginKind::Live => "this run",
+                OriginKind::State => "an earlier run",
+                OriginKind::Prometheus => "Prometheus",
+                _ => ends(name).find(|end| sharers[end] == 1).unwrap_or(name),
+            });
+        }
+        short_names
     }
 
     pub fn source_lines(&self) -> Vec<String> {

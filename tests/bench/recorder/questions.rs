@@ -9,6 +9,7 @@ use std::process::Command;
 use keycase::phrase::{bytes, count};
 
 use super::{ROUNDS, Running, assert_kept_up, folder_bytes, recorded_removals};
+use crate::stage::running;
 use crate::support::{Keycase, Server, newest_build};
 use crate::table;
 use crate::timing::{shell, side_by_side};
@@ -27,7 +28,7 @@ const QUESTIONS: [(&str, &str, &str); 8] = [
     ("`why`, an ordinary key", "why cache:product:42", r#"-F '"cache:product:42"'"#),
     ("`timeline`, an ordinary key", "timeline cache:product:42", r#"-F '"cache:product:42"'"#),
     ("`why` with no key", "why", r#"-cF ':del"'"#),
-    ("`why --match`", "why --match 'cache:product:*7'", r#"-c ':del","cache:product:.*7"'"#),
+    ("`why --match`", "why --match cache:product:*7", r#"-c ':del","cache:product:.*7"'"#),
     ("`why`, 10,000 keys", "why --keys-from keys", "-wFf keys"),
 ];
 
@@ -110,7 +111,7 @@ fn bundles(keycase: &Keycase) {
         table::row(&format!("`why --save`, {what}"), ours, Some(("sha256sum and tar czf of the recording", theirs)));
 
         for format in ["text", "json", "markdown", "html"] {
-            let show = || command(keycase, &format!("report case.tar.gz --format {format}"));
+            let show = || running(keycase, &format!("report case.tar.gz --format {format}"));
             let check = || in_folder(keycase, "tar xzOf case.tar.gz | sha256sum");
             let [ours, theirs] = side_by_side(ROUNDS, [&show, &check]);
             table::row(&format!("`report` as {format}, {what}"), ours, Some(("tar xz and sha256sum", theirs)));
@@ -119,13 +120,7 @@ fn bundles(keycase: &Keycase) {
 }
 
 fn ask(keycase: &Keycase, line: &str) -> Command {
-    command(keycase, &format!("{line} --offline -e rec"))
-}
-
-fn command(keycase: &Keycase, line: &str) -> Command {
-    let mut command = keycase.command();
-    command.args(shlex::split(line).unwrap());
-    command
+    running(keycase, &format!("{line} --offline -e rec"))
 }
 
 fn in_folder(keycase: &Keycase, script: &str) -> Command {
