@@ -82,8 +82,7 @@ rules:
       - took_enough
       - restart_in_question
       - unless deadline.order == before
-      - unless: [restart.loaded == aof, removals.at_least > 0]
-      - unless: [restart.loaded_as_many, removals.at_least > 0]
+      - unless: [any: [restart.loaded == aof, restart.loaded_as_many], removals.at_least > 0, unless removals.none_recorded]
       - any: [sighting.exists, question.mass, unless evictions.at_least > 0]
     then: {supports: failover_restore, confidence: possible, rank: 70}
     because: the server started {restart.when}[[ after {restart.previous_end}]][[ and read {restart.keys_loaded:key} from its RDB file]]

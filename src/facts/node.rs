@@ -141,6 +141,13 @@ impl<'e> Node<'e> {
         self.role_changes.iter().rfind(|(when, _)| when.to < at).is_some_and(|(_, role)| *role == Role::Primary)
     }
 
+    /// Whether it certainly had yet to be promoted when something happened.
+    pub fn was_still_replica(&self, when: Span) -> bool {
+        let next_change = self.role_changes.iter().find(|(change, _)| change.to >= when.from);
+        let changed_later = next_change.map(|(change, _)| change.from > when.to);
+        self.is_replica_at(when.to) && changed_later.unwrap_or(!self.was_read_as(Role::Primary, when))
+    }
+
     /// Whether one of the readings around a span shows it in a role.
     pub fn was_read_as(&self, role: Role, span: Span) -> bool {
         self.readings_around(span).iter().any(|reading| reading.role() == Some(role))

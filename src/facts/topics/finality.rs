@@ -20,9 +20,7 @@ pub(super) fn is_last(stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Obser
     if stretch.changed_primary_after(record.when) {
         let leaders = stretch.nodes.iter().filter(|node| node.may_have_led(until(window.to)));
         // If both nodes led at the time, clients may already have been missing it on the other.
-        let had_a_rival = record.node != life.owner
-            && (stretch.succession.promotion.is_some_and(|when| when.from <= record.when.to)
-                || !stretch.owner.is_replica_at(record.when.to));
+        let had_a_rival = record.node != life.owner && !stretch.owner.was_still_replica(record.when);
         return leaders.count() > 1 && !had_a_rival && stretch.kept_listening(until(window.to), |sees| sees.writes);
     }
     if life.is_back() || record.piece.current {

@@ -124,9 +124,10 @@ impl Restart<'_, '_> {
 
         let loading = Span::new(self.run.start.from, self.run.start.to.plus_ms(MOST_LOADING_MS));
         let is_truncation = |event: &Event| event.what == Happening::AofTruncated && event.when.overlaps(loading);
-        let by_size =
-            self.holding_the_key().zip(self.run.first_reading()).and_then(|(then, now)| aof_kept_its_length(then, now));
-        by_size.or_else(|| self.stretch.owner.happenings().any(is_truncation).then_some(false))
+        let kept_since = |then: Option<&Reading>| aof_kept_its_length(then?, self.run.first_reading()?);
+        let lost_some_tail =
+            kept_since(self.before) == Some(false) || self.stretch.owner.happenings().any(is_truncation);
+        kept_since(self.holding_the_key()).or(lost_some_tail.then_some(false))
     }
 }
 
