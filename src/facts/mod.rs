@@ -17,6 +17,7 @@ mod names;
 pub mod node;
 pub mod observation;
 mod piece;
+mod role;
 mod run;
 mod scene;
 pub mod series;

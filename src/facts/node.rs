@@ -2,6 +2,7 @@
 
 use super::counter::{Counter, Interval, Rise};
 pub use super::piece::Piece;
+use super::role::has_been_replica;
 use super::run::Run;
 use super::series::Series;
 use super::witness::{self, Witness};
@@ -136,9 +137,14 @@ impl<'e> Node<'e> {
         self.role_at(at) == Some(Role::Replica)
     }
 
-    /// Whether a record shows that it had become primary before a moment, and none that it had stepped down again.
+    /// Whether a record or a reading shows that it had taken over as primary before a moment.
     pub fn was_promoted_by(&self, at: Moment) -> bool {
-        self.role_changes.iter().rfind(|(when, _)| when.to < at).is_some_and(|(_, role)| *role == Role::Primary)
+        let has_taken_over =
+            |reading: &Reading| reading.role() == Some(Role::Primary) && has_been_replica(reading) == Some(true);
+        match self.role_changes.iter().rfind(|(when, _)| when.to < at) {
+            Some((_, role)) => *role == Role::Primary,
+            None => self.with_role_before(at).is_some_and(has_taken_over),
+        }
     }
 
     /// Whether it certainly had yet to be promoted when something happened.

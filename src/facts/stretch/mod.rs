@@ -1,7 +1,7 @@
 //! The time in which a key, or many keys, went, and the nodes on which it happened.
 
 mod coverage;
-pub(super) mod succession;
+mod succession;
 
 use super::Inquiry;
 use super::counter::{Counter, Interval, Rise};

@@ -1,9 +1,9 @@
 //! Whether and when another node became primary.
 
 use super::Stretch;
-use crate::evidence::{Event, Happening, Moment, OriginKind, Reading, Role, Span};
+use crate::evidence::{Event, Happening, Moment, OriginKind, Role, Span};
 use crate::facts::node::Node;
-use crate::facts::series::{break_between, was_reset};
+use crate::facts::role::{has_been_replica, has_changed, is_same_lineage, was_promoted_between};
 
 #[derive(Default)]
 pub(in crate::facts) struct Succession {
@@ -25,7 +25,8 @@ impl Succession {
         let promotion = dated_promotion(stretch)
             .or_else(|| promotion_before_rejoining(stretch))
             .or(stretch.former_holder().is_some_and(led_at_sighting).then_some(span));
-        let changed_at_some_time = |node: &Node<'_>| has_changed_role(node) && kept_its_role(node, span).is_none();
+        let changed_at_some_time =
+            |node: &Node<'_>| node.last_with_role().is_some_and(has_changed) && kept_its_role(node, span).is_none();
         let is_undated = promotion.is_none() && [owner, stretch.asked].into_iter().any(changed_at_some_time);
         let knows_predecessor = stretch.primaries.len() > 1;
         Self {
@@ -54,35 +55,8 @@ impl Stretch<'_, '_> {
     }
 }
 
-/// Whether a reading's run has ever followed a primary; `None` if the reading cannot tell.
-pub(in crate::facts) fn has_been_replica(reading: &Reading) -> Option<bool> {
-    if reading.role()? == Role::Replica {
-        return Some(true);
-    }
-    let was_told = has_run(reading, &["replicaof", "slaveof"]);
-    match (reading.replication_id("master_replid2"), reading.number("total_net_repl_input_bytes")) {
-        (_, Some(1..)) => Some(true),
-        // From 7.0 a restart from an RDB file leaves a second id too.
-        (Some(_), Some(0)) if !was_told && was_reset(reading) == Some(false) => Some(false),
-        (Some(_), _) => Some(true),
-        (None, _) => reading.text("master_replid2").map(|_| was_told),
-    }
-}
-
-fn has_run(reading: &Reading, commands: &[&str]) -> bool {
-    commands.iter().any(|command| reading.calls_of(command) > Some(0))
-}
-
 fn is_promotion(event: &Event) -> bool {
     matches!(event.what, Happening::Promoted { .. })
-}
-
-/// Whether a node shows signs of having had the other role at some time in its latest run.
-fn has_changed_role(node: &Node<'_>) -> bool {
-    node.last_with_role().is_some_and(|last| match last.role() {
-        Some(Role::Replica) => has_run(last, &["replicaof", "slaveof", "failover"]),
-        _ => has_been_replica(last) == Some(true),
-    })
 }
 
 /// Whether a node had one role throughout a span; `None` if nothing dates its last change.
@@ -104,16 +78,6 @@ fn kept_its_role(node: &Node<'_>, span: Span) -> Option<bool> {
     (kept_its_lineage || changed_earlier || has_always_led).then_some(true)
 }
 
-/// Every promotion moves the current id into the second place; a first replica only changes the current one.
-fn is_same_lineage(first: &Reading, last: &Reading) -> bool {
-    let Some(id) = first.replication_id("master_replid").filter(|_| first.run_id() == last.run_id()) else {
-        return false;
-    };
-    let was_not_told = ["replicaof", "slaveof"].iter().all(|command| first.calls_of(command) == last.calls_of(command));
-    last.replication_id("master_replid") == Some(id)
-        || (last.replication_id("master_replid2").is_none() && was_not_told)
-}
-
 /// The date that a server's log, the readings and a Sentinel agree on, in that order of trust.
 fn dated_promotion(stretch: &Stretch<'_, '_>) -> Option<Span> {
     let readings = stretch.readings().iter().filter(|reading| reading.role().is_some());
@@ -129,16 +93,6 @@ fn dated_promotion(stretch: &Stretch<'_, '_>) -> Option<Span> {
         logged(|event| matches!(event.what, Happening::Switched { .. })),
     ];
     dates.into_iter().flatten().reduce(|best, other| best.intersection(other).unwrap_or(best))
-}
-
-fn was_promoted_between(before: &Reading, after: &Reading) -> bool {
-    let second_id = after.replication_id("master_replid2");
-    let took_new_id = || {
-        second_id.is_some()
-            && second_id != before.replication_id("master_replid2")
-            && break_between(before, after).is_none()
-    };
-    after.role() == Some(Role::Primary) && (before.role() == Some(Role::Replica) || took_new_id())
 }
 
 /// A deposed primary that only rejoins in the stretch loses its writes then, however long ago it was replaced.

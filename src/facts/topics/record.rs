@@ -23,9 +23,11 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
     let is_last = finality::is_last(stretch, life, record);
     sheet.set(Fact::RecordKind, kind(removal));
     sheet.set(Fact::RecordCertain, is_last && inferred.is_none() && is_reliable(stretch, life, record));
-    // A node that never received the key that was seen can only have recorded an earlier one of that name.
-    let is_of_earlier_life = record.node == life.owner && sheet.flag(Fact::PromotionKeptKey) == Some(false);
-    sheet.set(Fact::RecordCurrent, !is_of_earlier_life && (is_last || record.when.to >= stretch.window().from));
+    // After a failover that lost the key, its successor can only have recorded an earlier key of that name, and the
+    // old primary a copy that no client read any more.
+    let is_of_another_copy = sheet.flag(Fact::PromotionKeptKey) == Some(false)
+        && (record.node == life.owner || !stretch.owner.was_still_replica(record.when));
+    sheet.set(Fact::RecordCurrent, !is_of_another_copy && (is_last || record.when.to >= stretch.window().from));
     sheet.set(Fact::RecordMayBeCommand, removal == Some(&Removal::FieldsExpiredOrCommand));
     sheet.set(Fact::RecordDated, record.when.from.bounded().is_some() && record.when.ms() < DATED_WITHIN_MS);
     sheet.set(Fact::RecordWhen, record.when);

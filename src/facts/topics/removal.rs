@@ -7,9 +7,9 @@ use crate::evidence::{Reading, Role, Span};
 use crate::facts::commands::Effect;
 use crate::facts::counter::{Counter, Interval, REFUSALS, Rise};
 use crate::facts::node::Node;
+use crate::facts::role::has_been_replica;
 use crate::facts::series::break_between;
 use crate::facts::stretch::Stretch;
-use crate::facts::stretch::succession::has_been_replica;
 use crate::facts::{Fact, Sheet};
 use crate::phrase;
 

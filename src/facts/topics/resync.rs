@@ -3,8 +3,8 @@
 use crate::evidence::{Happening, Reading, Role};
 use crate::facts::counter::Counter;
 use crate::facts::node::Node;
+use crate::facts::role::has_been_replica;
 use crate::facts::stretch::Stretch;
-use crate::facts::stretch::succession::has_been_replica;
 use crate::facts::{Fact, Sheet};
 
 pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::dataset::has_field_ttls;
 use super::{aof_path, is_multi_part, logging, logging_server, rewrite};
-use crate::support::{Keycase, Server, cluster, on_every_build, wait_until};
+use crate::support::{Keycase, Server, assert_cause, cluster, on_every_build, wait_until};
 
 fn send(server: &Server, commands: &str) {
     commands.split(';').for_each(|command| server.run(command.trim()));
@@ -20,13 +20,6 @@ fn cases(server: &Server, keys: &str) -> [Vec<Value>; 2] {
             Keycase::new().line(&format!("why {keys} {how} -e {} --format json", server.dir().display())).json();
         report["cases"].as_array().unwrap().clone()
     })
-}
-
-#[track_caller]
-fn assert_verdict(case: &Value, cause: &str, confidences: &[&str]) {
-    let sure_enough = confidences.iter().any(|&confidence| case["confidence"] == confidence);
-    let summary = ["key", "cause", "mechanism", "confidence", "statement"].map(|field| case[field].to_string());
-    assert!(case["cause"] == cause && sure_enough, "expected {cause} {confidences:?}, got {}", summary.join(" "));
 }
 
 #[test]
@@ -42,7 +35,7 @@ fn a_record_that_only_a_client_writes_proves_a_delete_whatever_the_type() {
              SET renamed v; RENAME renamed other; SET moved v; MOVE moved 1; SADD retyped a; SET retyped v",
         );
         for case in cases(&server, "based string stream set zset hash list renamed moved retyped").iter().flatten() {
-            assert_verdict(case, "delete", &["proven", "likely"]);
+            assert_cause(case, "delete", &["proven", "likely"]);
             assert!(case["confidence"] == "proven" || case["state"] == "present" || !is_multi_part(build), "{case:#}");
         }
     });
@@ -55,9 +48,9 @@ fn a_lone_delete_record_is_read_by_the_deadline_and_never_proves_a_client() {
         send(&server, "SET expired v PX 50; SET deleted v EX 9000; DEL deleted");
         wait_until("the expiry", || !server.holds("expired"));
         let [offline, live] = cases(&server, "expired deleted");
-        assert_verdict(&live[0], "ttl", &["proven", "likely"]);
-        assert_verdict(&live[1], "delete", &["proven", "likely"]);
-        assert_verdict(&offline[0], "ttl", &["likely", "possible"]);
+        assert_cause(&live[0], "ttl", &["proven", "likely"]);
+        assert_cause(&live[1], "delete", &["proven", "likely"]);
+        assert_cause(&offline[0], "ttl", &["likely", "possible"]);
         // Offline, nothing shows that the server had no memory limit.
         assert_ne!(offline[1]["confidence"], "proven");
     });
@@ -72,7 +65,7 @@ fn a_hash_whose_last_field_expired_is_not_blamed_on_a_client() {
         wait_until("the hash to go", || !server.holds("k"));
         let [offline, live] = cases(&server, "k");
         let cause = if expiring { "ttl" } else { "delete" };
-        assert_verdict(&live[0], cause, &["proven", "likely"]);
+        assert_cause(&live[0], cause, &["proven", "likely"]);
         assert!(
             offline[0]["cause"] == cause
                 || ["possible", "unknown"].map(Value::from).contains(&offline[0]["confidence"]),
@@ -89,7 +82,7 @@ fn a_flush_on_a_cluster_node_is_proven_and_the_file_that_still_holds_the_key_is_
         send(server, "XADD k * f v; SAVE; FLUSHDB");
         for case in cases(server, "k").iter().flatten() {
             // Without a time mark, nothing shows that the flush came after the save.
-            assert_verdict(case, "delete", if is_multi_part(build) { &["proven"] } else { &["proven", "likely"] });
+            assert_cause(case, "delete", if is_multi_part(build) { &["proven"] } else { &["proven", "likely"] });
             assert!(case.to_string().contains("dump.rdb"), "{case:#}");
         }
     });
@@ -104,7 +97,7 @@ fn a_tail_that_is_still_being_written_changes_no_verdict_and_is_a_gap() {
         let file = if is_multi_part(build) { folder.join("appendonly.aof.1.incr.aof") } else { folder };
         OpenOptions::new().append(true).open(file).unwrap().write_all(b"*3\r\n$3\r\nSET\r\n$5\r\noth").unwrap();
         for case in cases(&server, "k").iter().flatten() {
-            assert_verdict(case, "delete", &["proven"]);
+            assert_cause(case, "delete", &["proven"]);
             assert!(case["gaps"].to_string().contains("cut short"), "{case:#}");
         }
     });
@@ -145,6 +138,6 @@ fn a_hash_that_went_with_its_last_field_and_was_refilled_is_not_called_unchanged
         send(&server, &format!("HSET k a 1; {expiry}"));
     }
     let [_, live] = cases(&server, "k");
-    assert_verdict(&live[0], "ttl", &["likely", "proven"]);
+    assert_cause(&live[0], "ttl", &["likely", "proven"]);
     assert_eq!(live[0]["state"], "present");
 }

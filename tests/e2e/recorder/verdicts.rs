@@ -1,14 +1,11 @@
 //! What `why` concludes from a recording that is still being written.
 
 use rustix::process::Signal;
-use serde_json::Value;
 
 use super::watch::{ENABLE, Watch, sets};
-use crate::support::{Server, newest_build, on_every_build, wait_until};
-
-fn verdict(case: &Value) -> [&str; 2] {
-    ["cause", "confidence"].map(|field| case[field].as_str().unwrap())
-}
+use crate::support::{
+    Server, assert_cause, assert_honest, cut_link, newest_build, on_every_build, replica_of, status, wait_until,
+};
 
 #[test]
 fn an_expiry_an_eviction_and_a_delete_are_each_proven_live_and_offline() {
@@ -22,13 +19,15 @@ fn an_expiry_an_eviction_and_a_delete_are_each_proven_live_and_offline() {
         wait_until("the expiry", || server.number("expired_keys") == 1);
         server.run("CONFIG SET maxmemory 1");
         wait_until("the eviction", || server.number("evicted_keys") == 1);
+        // Two CONFIG SETs between readings are a gap, since they may have turned notifications off and on.
+        watch.catch_up(&server);
         server.run("CONFIG SET maxmemory 0");
         watch.catch_up(&server);
 
         for (key, cause) in [("expired", "ttl"), ("evicted", "eviction"), ("deleted", "delete")] {
             for place in [format!("-u {}", server.url()), "--offline".into()] {
                 let case = watch.keycase.case(&format!("{key} -e rec {place}"));
-                assert_eq!(verdict(&case), [cause, "proven"], "{place} {case:#}");
+                assert_cause(&case, cause, &["proven"]);
             }
         }
     });
@@ -47,7 +46,21 @@ fn silence_in_a_gap_rules_nothing_out() {
     watch.catch_up(&server);
 
     let case = watch.keycase.case(&format!("k -e rec -u {}", server.url()));
-    let delete =
-        case["candidates"].as_array().unwrap().iter().find(|candidate| candidate["cause"] == "delete").unwrap();
-    assert!(delete["status"] != "ruled_out" && case["gaps"].to_string().contains("has a gap"), "{case:#}");
+    assert!(status(&case, "delete") != "ruled_out" && case["gaps"].to_string().contains("has a gap"), "{case:#}");
+}
+
+#[test]
+fn an_expiry_on_a_deposed_primary_is_not_what_took_the_key_from_its_successor() {
+    let old = Server::start(&newest_build(), &[]);
+    let new = replica_of(&old, &[]);
+    let watch = Watch::start(&new, ENABLE);
+    cut_link(&new);
+    old.run("SET k v EX 600");
+    watch.catch_up(&old);
+    new.run("REPLICAOF NO ONE");
+    watch.catch_up(&new);
+    old.run("PEXPIRE k 50");
+    wait_until("the expiry", || old.number("expired_keys") == 1);
+    watch.catch_up(&old);
+    assert_honest(&watch.keycase.case(&format!("k -e rec -u {}", new.url())), "failover_restore");
 }

@@ -7,8 +7,10 @@ mod binary;
 mod relay;
 mod server;
 mod topology;
+mod verdict;
 
 pub use binary::{Keycase, Outcome};
 pub use relay::Relay;
 pub use server::{Build, Server, builds, free_port, newest_build, on_every_build, wait_until};
 pub use topology::{catch_up, cluster, cut_link, replica_of, sentinel_for};
+pub use verdict::{assert_cause, assert_honest, assert_verdict, status};

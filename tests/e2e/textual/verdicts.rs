@@ -2,11 +2,13 @@
 
 use std::fs;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::scraper::Scraper;
 use super::*;
-use crate::support::{self, Keycase, cut_link, newest_build, on_every_build, replica_of, sentinel_for, wait_until};
+use crate::support::{
+    self, Keycase, assert_cause, cut_link, newest_build, on_every_build, replica_of, sentinel_for, wait_until,
+};
 
 fn rfc3339(moment: Moment) -> String {
     chrono::DateTime::from_timestamp_millis(moment.0).unwrap().to_rfc3339()
@@ -16,17 +18,6 @@ fn rfc3339(moment: Moment) -> String {
 fn seen_now(server: &Server) -> String {
     wait_until("the start to be well past", || server.number("uptime_in_seconds") >= 2);
     format!("--since {0} --seen {0}", rfc3339(now()))
-}
-
-#[track_caller]
-fn assert_verdict(case: &Value, cause: &str, confidences: &[&str]) {
-    assert!(case["cause"] == cause && confidences.iter().any(|it| case["confidence"] == *it), "{case:#}");
-}
-
-#[track_caller]
-fn assert_not_ruled_out(case: &Value, cause: &str) {
-    let mut candidates = case["candidates"].as_array().unwrap().iter();
-    assert!(!candidates.any(|it| it["cause"] == cause && it["status"] == "ruled_out"), "{case:#}");
 }
 
 fn evicting_server(build: &support::Build, config: &[&str]) -> Server {
@@ -52,11 +43,11 @@ fn a_log_shows_a_restart_that_lost_the_key_and_a_guessed_zone_does_not() {
         fs::write(keycase.path("copied.log"), server.log()).unwrap();
 
         let live = keycase.case(&format!("k -u {} {seen} -e {}", server.url(), server.dir().display()));
-        assert_verdict(&live, "failover_restore", &["likely"]);
+        assert_cause(&live, "failover_restore", &["likely"]);
         assert!(!live["gaps"].to_string().contains("zone"), "{live:#}");
 
         let offline = |more: &str| keycase.case(&format!("k --offline --no-state {seen} -e copied.log {more}"));
-        assert_verdict(&offline("--tz local"), "failover_restore", &["likely", "possible"]);
+        assert_cause(&offline("--tz local"), "failover_restore", &["likely", "possible"]);
         let unfixed = offline("");
         assert!(unfixed["confidence"] != "likely" && unfixed["gaps"].to_string().contains("--tz"), "{unfixed:#}");
     });
@@ -87,7 +78,7 @@ fn the_logs_of_a_sentinel_failover_show_the_write_that_it_lost() {
         wait_until("the switch", || sentinel.log().contains("+switch-master"));
         let logs = [&primary, &replica, &sentinel].map(|server| format!("-e {}/redis.log", server.dir().display()));
         let case = keycase.case(&format!("k -u {} {seen} {}", sentinel.url(), logs.join(" ")));
-        assert_verdict(&case, "failover_restore", &["likely", "possible"]);
+        assert_cause(&case, "failover_restore", &["likely", "possible"]);
     });
 }
 
@@ -114,12 +105,12 @@ fn two_pasted_infos_make_a_window_without_the_server() {
         evict_the_key(&server);
         let after = transcript(&server, &["ttl k", "info everything"]);
         fs::write(keycase.path("chat.txt"), format!("{before}{after}")).unwrap();
-        assert_verdict(&keycase.case("k --offline -e chat.txt"), "eviction", &["likely", "possible"]);
+        assert_cause(&keycase.case("k --offline -e chat.txt"), "eviction", &["likely", "possible"]);
 
         for (name, text) in [("before.txt", before), ("after.txt", after)] {
             fs::write(keycase.path(name), text).unwrap();
         }
-        assert_verdict(&keycase.case("--offline -e after.txt -e before.txt"), "eviction", &["likely", "possible"]);
+        assert_cause(&keycase.case("--offline -e after.txt -e before.txt"), "eviction", &["likely", "possible"]);
     });
 }
 
@@ -131,7 +122,7 @@ fn a_transcript_is_read_in_its_order_though_nothing_dates_it() {
         keycase.case("k --offline -e chat.txt")
     };
     let deleted = case(&["set k v", "ttl k", "del k", "ttl k"]);
-    assert_verdict(&deleted, "delete", &["proven", "likely"]);
+    assert_cause(&deleted, "delete", &["proven", "likely"]);
     assert_eq!(deleted["state"], "absent");
     assert_eq!(case(&["ttl k", "set k v", "ttl k"])["state"], "present");
 
@@ -155,7 +146,7 @@ fn monitor_output_names_the_client_whose_command_took_the_key() {
         });
         fs::write(keycase.path("monitor.txt"), text).unwrap();
         let case = keycase.case("k --offline -e monitor.txt");
-        assert_verdict(&case, "delete", &["likely"]);
+        assert_cause(&case, "delete", &["likely"]);
         assert!(case["state"] != "present" && case["statement"].to_string().contains("from 127.0.0.1:"), "{case:#}");
     }
 }
@@ -165,7 +156,7 @@ fn lines_picked_from_two_undated_infos_point_to_a_cause_and_no_more() {
     let keycase = Keycase::new();
     let sample = |evicted, keys| format!("evicted_keys:{evicted}\nexpired_keys:9\ndb0:keys={keys},expires=0\n");
     fs::write(keycase.path("chat.txt"), format!("{}and later\n{}", sample(4, 90_000), sample(80_004, 10_000))).unwrap();
-    assert_verdict(&keycase.case("--offline -e chat.txt"), "eviction", &["possible"]);
+    assert_cause(&keycase.case("--offline -e chat.txt"), "eviction", &["possible"]);
 }
 
 #[test]
@@ -177,8 +168,8 @@ fn saved_notifications_name_an_eviction() {
         server.run("CONFIG SET notify-keyspace-events E$");
     });
     fs::write(keycase.path("events.txt"), text).unwrap();
-    assert_verdict(&keycase.case("k --offline -e events.txt"), "eviction", &["proven", "likely"]);
-    assert_verdict(&keycase.case(&format!("k -u {} -e events.txt", server.url())), "eviction", &["likely"]);
+    assert_cause(&keycase.case("k --offline -e events.txt"), "eviction", &["proven", "likely"]);
+    assert_cause(&keycase.case(&format!("k -u {} -e events.txt", server.url())), "eviction", &["likely"]);
 }
 
 #[test]
@@ -192,7 +183,7 @@ fn a_delete_log_on_standard_input_names_who_did_it() {
     let arguments = shlex::split(&format!("why k -u {} {seen} -e - --format json", server.url())).unwrap();
     let input = fs::File::open(keycase.path("deletes")).unwrap();
     let case = &support::Outcome::of(keycase.command().args(arguments).stdin(input)).json()["cases"][0];
-    assert_verdict(case, "delete", &["likely"]);
+    assert_cause(case, "delete", &["likely"]);
     assert!(["checkout", "r-81"].iter().all(|it| case["statement"].as_str().unwrap().contains(it)), "{case:#}");
 }
 
@@ -218,13 +209,13 @@ fn prometheus_dates_an_eviction_that_is_over_and_a_restart_that_hid_it() {
     scraper.catch_up(&server);
     let why = |seen: &str, more: &str| keycase.case(&format!("--no-state {seen} --prometheus {} {more}", scraper.url));
     let live = format!("k -u {}", server.url());
-    assert_verdict(&why(&seen, &live), "eviction", &["likely"]);
-    assert_verdict(&why(&seen, "k --offline"), "eviction", &["likely", "possible"]);
+    assert_cause(&why(&seen, &live), "eviction", &["likely"]);
+    assert_cause(&why(&seen, "k --offline"), "eviction", &["likely", "possible"]);
 
     server.restart();
     scraper.catch_up(&server);
     let after_the_restart = why(&seen, &live);
-    assert_not_ruled_out(&after_the_restart, "failover_restore");
+    assert_ne!(support::status(&after_the_restart, "failover_restore"), "ruled_out");
     let eviction = after_the_restart["candidates"].as_array().unwrap().iter().find(|it| it["cause"] == "eviction");
     assert!(eviction.unwrap()["because"].to_string().contains("evicted"), "{after_the_restart:#}");
 
@@ -233,7 +224,7 @@ fn prometheus_dates_an_eviction_that_is_over_and_a_restart_that_hid_it() {
     scraper.catch_up(&server);
     server.restart();
     scraper.catch_up(&server);
-    assert_verdict(&why(&seen, "--offline --selector pod=cache-0"), "failover_restore", &["likely"]);
+    assert_cause(&why(&seen, "--offline --selector pod=cache-0"), "failover_restore", &["likely"]);
 }
 
 #[test]
@@ -270,8 +261,8 @@ fn cloudwatch_counts_name_eviction_only_in_the_window_that_holds_them() {
             minutes[from], minutes[to]
         ))
     };
-    assert_verdict(&why("k", 60, 90), "eviction", &["likely", "possible"]);
-    assert_verdict(&why("", 60, 90), "eviction", &["likely", "possible"]);
+    assert_cause(&why("k", 60, 90), "eviction", &["likely", "possible"]);
+    assert_cause(&why("", 60, 90), "eviction", &["likely", "possible"]);
     assert!(["k", ""].iter().all(|key| why(key, 20, 50)["cause"] != "eviction"));
 }
 
@@ -283,11 +274,11 @@ fn a_pasted_countdown_points_to_expiry_and_a_delete_after_the_deadline_is_not_th
         keycase.case("k --offline -e paste")
     };
     let countdown = |left: u32| judged(&format!("h:1> ttl k\n(integer) {left}\nh:1> ttl k\n(integer) -2\n"));
-    assert_verdict(&countdown(2), "ttl", &["possible"]);
-    assert_verdict(&countdown(3000), "unknown", &["unknown"]);
+    assert_cause(&countdown(2), "ttl", &["possible"]);
+    assert_cause(&countdown(3000), "unknown", &["unknown"]);
     let client = "[0 10.0.0.7:5123]";
     let late = format!(
         "1770112800.000001 {client} \"set\" \"k\" \"v\" \"EX\" \"1\"\n1770112802.000001 {client} \"DEL\" \"k\"\n"
     );
-    assert_verdict(&judged(&late), "ttl", &["possible", "likely"]);
+    assert_cause(&judged(&late), "ttl", &["possible", "likely"]);
 }

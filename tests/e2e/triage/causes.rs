@@ -311,6 +311,19 @@ fn a_refused_write_is_named_and_a_silent_server_shows_that_none_came() {
 }
 
 #[test]
+fn the_users_word_does_not_make_a_refused_write_a_delete() {
+    let server = busy(&newest_build(), &[]);
+    outwait_uptime_rounding();
+    let seen = now();
+    server.run("CONFIG SET maxmemory 1");
+    assert!(server.try_run(&format!("SET {KEY} v")).is_err());
+    server.run("CONFIG SET maxmemory 0");
+    churn(&server);
+    let case = Keycase::new().case(&format!("{KEY} -u {} --since {seen} --seen {seen} --ttl none", server.url()));
+    assert_honest(&case, "never_written");
+}
+
+#[test]
 fn signs_of_an_intruder_stand_above_the_verdict() {
     let server = busy(&newest_build(), &["dbfilename root"]);
     server.run_all(["FLUSHALL", "SET backup1 x", "SET backup2 x"].map(String::from));

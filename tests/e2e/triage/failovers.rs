@@ -226,3 +226,52 @@ fn an_earlier_delete_in_the_new_primarys_aof_is_no_proof_after_a_failover() {
     assert_ne!(case["confidence"], "proven", "{case:#}");
     assert_ne!(status(&case, "failover_restore"), "ruled_out", "{case:#}");
 }
+
+#[test]
+fn a_backup_of_the_old_primary_does_not_show_that_the_new_one_had_the_key() {
+    let (mut old, keycase) = (busy(&newest_build(), &[]), Keycase::new());
+    let new = replica_of(&old, &[]);
+    cut_link(&new);
+    old.run_all([format!("SET {KEY} v"), "SAVE".into()]);
+    fs::copy(old.dir().join("dump.rdb"), keycase.path("backup.rdb")).unwrap();
+    outwait_uptime_rounding();
+    keycase.line(&format!("snapshot {KEY} -u {} -o before.json", new.url())).ok();
+    old.kill();
+    new.run("REPLICAOF NO ONE");
+    churn(&new);
+    let case = keycase.case(&format!("{KEY} -u {} -e before.json -e backup.rdb", new.url()));
+    assert_verdict(&case, ["failover_restore", "unreplicated_write", "likely"]);
+}
+
+#[test]
+fn a_backup_that_holds_the_key_is_not_taken_for_the_file_that_a_restart_loaded() {
+    let (mut server, keycase) = (busy(&newest_build(), &[]), Keycase::new());
+    let _replica = replica_of(&server, &[]);
+    let dump = server.dir().join("dump.rdb");
+    server.run("SAVE");
+    let older = fs::read(&dump).unwrap();
+    outwait_uptime_rounding();
+    server.run_all([format!("SET {KEY} v"), "SAVE".into()]);
+    fs::copy(&dump, keycase.path("backup.rdb")).unwrap();
+    outwait_uptime_rounding();
+    fs::write(&dump, older).unwrap();
+    server.restart();
+    churn(&server);
+    for log in [String::new(), format!("-e {}", server.dir().join("redis.log").display())] {
+        let case = keycase.case(&format!("{KEY} -u {} --no-state -e backup.rdb {log}", server.url()));
+        assert_honest(&case, "failover_restore");
+    }
+}
+
+#[test]
+fn the_commands_that_a_statement_names_are_those_that_were_counted() {
+    let mut old = busy(&newest_build(), &["slowlog-log-slower-than -1"]);
+    let new = replica_of(&old, &["slowlog-log-slower-than -1"]);
+    old.run(&format!("SET {KEY} v"));
+    catch_up(&new, &old);
+    let case = after_snapshot(&new.url(), || {
+        old.kill();
+        new.run_all(["REPLICAOF NO ONE".into(), format!("DEL {KEY}")]);
+    });
+    assert_eq!([&case["facts"]["removals.seen"], &case["facts"]["removals.commands"]], ["1", "1 DEL"], "{case:#}");
+}

@@ -1,4 +1,4 @@
-//! Stages an incident and judges the verdict.
+//! Stages incidents.
 
 use std::thread::sleep;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::support::{Build, Keycase, Server, wait_until};
+pub use crate::support::{assert_honest, assert_verdict, status};
 
 pub const KEY: &str = "cache:product:42";
 
@@ -61,27 +62,6 @@ pub fn after_snapshot(entry: &str, incident: impl FnOnce()) -> Value {
     keycase.line(&format!("snapshot {KEY} -u {entry} -o before.json")).ok();
     incident();
     keycase.case(&format!("{KEY} -u {entry} -e before.json"))
-}
-
-/// The cause, the mechanism and the confidence.
-#[track_caller]
-pub fn assert_verdict(case: &Value, expected: [&str; 3]) {
-    let said = ["cause", "mechanism", "confidence"].map(|field| case[field].as_str().unwrap_or("-"));
-    assert_eq!(said, expected, "{case:#}");
-    assert!(!case.to_string().contains("(unknown)"), "a sentence lacks a fact: {case:#}");
-}
-
-/// The evidence is too thin to be sure: no other cause is claimed, and the true one is not excluded.
-#[track_caller]
-pub fn assert_honest(case: &Value, truth: &str) {
-    let is_sure = ["likely", "proven"].contains(&case["confidence"].as_str().unwrap());
-    assert!(case["cause"] == truth || !is_sure, "{case:#}");
-    assert_ne!(status(case, truth), "ruled_out", "{case:#}");
-}
-
-pub fn status<'a>(case: &'a Value, cause: &str) -> &'a str {
-    let candidate = case["candidates"].as_array().unwrap().iter().find(|candidate| candidate["cause"] == cause);
-    candidate.map_or("unlisted", |candidate| candidate["status"].as_str().unwrap())
 }
 
 /// A server on which expired keys stay in memory, as they do for minutes in a large keyspace.

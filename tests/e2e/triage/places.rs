@@ -107,3 +107,11 @@ fn another_servers_snapshot_and_state_are_left_out_even_from_the_same_address() 
     assert_eq!(case["facts"]["sighting.exists"], "no");
     assert!(case["gaps"].to_string().contains("staging.json was left out"), "{case:#}");
 }
+
+#[test]
+fn a_namesake_in_another_database_is_only_possible_after_a_flush() {
+    let server = busy(&newest_build(), &["slowlog-log-slower-than -1"]);
+    server.run_all(["SELECT 7".into(), format!("SET {KEY} v"), "SELECT 0".into()]);
+    server.run_all([format!("SET {KEY} v"), "FLUSHDB".into()]);
+    assert_honest(&Keycase::new().case(&format!("{KEY} -u {} --since 1h", server.url())), "delete");
+}
