@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::readings;
 use crate::evidence::{Reading, Source};
 use crate::phrase;
 
-/// A node's folder holds a few dozen at most, and the texts among them are all open at once.
-const MOST_ENTRIES: usize = 500;
+/// Two weeks of snapshots at one a minute.
+const MOST_ENTRIES: usize = 20_160;
 const MOST_NAMES_SHOWN: usize = 5;
 
 /// The folder's files and those of its AOF folder, manifests first; and then what else it holds.
@@ -35,8 +36,9 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = read.with_context(|| format!("cannot read {}", folder.display()))?;
     ensure!(
         paths.len() <= MOST_ENTRIES,
-        "{} holds more than {MOST_ENTRIES} files; name one node's folder, or the files themselves",
-        folder.display()
+        "{} holds more than {} files; name one node's folder, or the files themselves",
+        folder.display(),
+        phrase::count(MOST_ENTRIES as u64)
     );
     paths.sort();
     Ok(paths)
@@ -68,10 +70,6 @@ pub fn of_node(path: &Path, known: &[Source]) -> Option<String> {
 /// The latest reading of the server that runs in this folder.
 pub fn server<'k>(folder: &str, known: &'k [Source]) -> Option<&'k Reading> {
     readings(known).filter(|reading| reading.setting("dir") == Some(folder)).max_by_key(|reading| reading.at)
-}
-
-fn readings(known: &[Source]) -> impl Iterator<Item = &Reading> {
-    known.iter().flat_map(|source| &source.traces).flat_map(|trace| &trace.readings)
 }
 
 /// `a.conf, b.pid and 3 more`

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::aof::{self, manifest};
 use super::opened::{Meter, Opened, Raw};
@@ -14,6 +14,8 @@ use super::{Context, folder, rdb, snapshot, text};
 use crate::evidence::{Reading, Source};
 
 const KINDS: &str = "an RDB, an AOF, a log, a snapshot, exported metrics or pasted redis-cli output";
+/// Of one folder. They are all open at once, and a process may often hold only 1,024 files.
+const MOST_TEXTS: usize = 500;
 
 /// Reads files, folders and `-`, each once however often it is named.
 pub fn load(paths: &[PathBuf], context: &Context<'_>) -> Result<Vec<Source>> {
@@ -99,6 +101,11 @@ impl<'a> Loader<'a> {
             } else if let Err(error) = self.read(file, &mut argument) {
                 argument.failed(error)?;
             }
+            ensure!(
+                argument.texts.len() <= MOST_TEXTS,
+                "{} holds more than {MOST_TEXTS} logs and other files; name one node's folder, or the files themselves",
+                path.display()
+            );
         }
         Ok(argument)
     }
@@ -139,7 +146,7 @@ impl<'a> Loader<'a> {
             file.finish(&mut source.origin);
             self.add_of_node(source, argument);
         } else if snapshot::recognises(&text_head) {
-            let json = whole(&mut file)?;
+            let json = text::whole(&mut file.reader, &file.name, text::MOST_BYTES)?;
             let mut source = snapshot::parse(&json, &file.name)?;
             file.finish(&mut source.origin);
             self.add(source, argument);
@@ -217,21 +224,10 @@ impl<'a> Loader<'a> {
         if files.is_empty() {
             return Vec::new();
         }
-        let Context { question, zone, known, now, .. } = *self.context;
-        let known = [known, &self.sources].concat();
+        let known = [self.context.known, &self.sources].concat();
         let texts = files
             .iter_mut()
             .map(|(_, file)| Text { name: file.name.clone(), reader: Box::new(text::decoded(&mut file.reader)) });
-        textual::read(texts.collect(), textual::Context { question, zone, known: &known, now })
-    }
-}
-
-/// The whole of a text that is held in memory.
-fn whole(file: &mut Opened<'_>) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = text::decoded(&mut file.reader).take(text::MOST_BYTES + 1).read_to_end(&mut bytes);
-    match read.with_context(|| format!("cannot read {}", file.name))? as u64 {
-        ..=text::MOST_BYTES => Ok(bytes),
-        _ => Err(anyhow!("{} is larger than the limit of {} MiB", file.name, text::MOST_BYTES >> 20)),
+        textual::read(texts.collect(), &Context { known: &known, ..*self.context })
     }
 }

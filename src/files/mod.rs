@@ -15,8 +15,11 @@ mod wanted;
 
 pub use loader::load;
 
-use crate::evidence::{Moment, Question, Source};
+use crate::evidence::{Moment, Question, Reading, Source};
 use crate::zone::Zone;
+
+/// No server wrote anything before 2009, so an earlier time is a mistake or was made up.
+const FIRST_SERVER: Moment = Moment(1_230_768_000_000);
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -28,6 +31,16 @@ pub struct Context<'a> {
     pub now: Moment,
     /// Called after each read from a file.
     pub progress: &'a dyn Fn(Progress<'_>),
+}
+
+impl<'a> Context<'a> {
+    fn readings(&self) -> impl Iterator<Item = &'a Reading> + use<'a> {
+        readings(self.known)
+    }
+}
+
+fn readings<'a>(sources: impl IntoIterator<Item = &'a Source>) -> impl Iterator<Item = &'a Reading> {
+    sources.into_iter().flat_map(|source| &source.traces).flat_map(|trace| &trace.readings)
 }
 
 #[derive(Clone, Copy, Debug)]

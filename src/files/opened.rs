@@ -8,18 +8,16 @@ use std::rc::Rc;
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Context as _, Result};
+use crc_fast::CrcAlgorithm;
 use flate2::read::MultiGzDecoder;
 use sha2::{Digest, Sha256};
 
-use super::Progress;
+use super::{FIRST_SERVER, Progress};
 use crate::evidence::{Moment, Origin, Span};
 
 const HEAD_BYTES: u64 = 4096;
-/// SHA-256 takes twice as long as all the rest of reading an RDB, and cannot be spread over cores.
-const MOST_DIGESTED_BYTES: u64 = 32 << 20;
-
-/// No server wrote anything before 2009; archives and image builders put such times on files.
-pub const FIRST_SERVER: Moment = Moment(1_230_768_000_000);
+/// SHA-256 takes twice as long as all the rest of reading an RDB, so a larger source has its CRC alone.
+const MOST_SHA256_BYTES: u64 = 32 << 20;
 
 /// A file as it stood when it was opened. What a server appends later is not read.
 pub struct Raw {
@@ -61,19 +59,40 @@ pub struct Meter<'a> {
     name: Rc<str>,
     total_bytes: Option<u64>,
     report: &'a dyn Fn(Progress<'_>),
-    done: Rc<RefCell<(u64, Option<Sha256>)>>,
+    passed: Rc<RefCell<Passed>>,
+}
+
+struct Passed {
+    bytes: u64,
+    /// Not the CRC that RDB files end with, which comes to zero over any whole one.
+    crc64: crc_fast::Digest,
+    sha256: Option<Sha256>,
 }
 
 impl<'a> Meter<'a> {
     pub fn new(name: &str, total_bytes: Option<u64>, report: &'a dyn Fn(Progress<'_>)) -> Self {
-        let digest = total_bytes.is_none_or(|bytes| bytes <= MOST_DIGESTED_BYTES).then(Sha256::new);
-        Self { name: name.into(), total_bytes, report, done: Rc::new((0, digest).into()) }
+        let sha256 = total_bytes.is_none_or(|bytes| bytes <= MOST_SHA256_BYTES).then(Sha256::new);
+        let passed = Passed { bytes: 0, crc64: crc_fast::Digest::new(CrcAlgorithm::Crc64Xz), sha256 };
+        Self { name: name.into(), total_bytes, report, passed: Rc::new(passed.into()) }
     }
 
-    /// Gives the origin the size and digest of what has passed.
+    fn pass(&self, bytes: &[u8]) {
+        let passed = &mut *self.passed.borrow_mut();
+        passed.bytes += bytes.len() as u64;
+        passed.crc64.update(bytes);
+        passed.sha256.take_if(|_| passed.bytes > MOST_SHA256_BYTES);
+        if let Some(sha256) = &mut passed.sha256 {
+            sha256.update(bytes);
+        }
+        (self.report)(Progress { name: &self.name, done_bytes: passed.bytes, total_bytes: self.total_bytes });
+    }
+
+    /// Gives the origin the size and digests of what has passed.
     pub fn stamp(&self, origin: &mut Origin) {
-        let (bytes, digest) = self.done.take();
-        (origin.bytes, origin.sha256) = (Some(bytes), digest.map(|digest| hex::encode(digest.finalize())));
+        let passed = self.passed.borrow();
+        origin.bytes = Some(passed.bytes);
+        origin.crc64 = Some(format!("{:016x}", passed.crc64.finalize()));
+        origin.sha256 = passed.sha256.clone().map(|sha256| hex::encode(sha256.finalize()));
     }
 }
 
@@ -85,12 +104,7 @@ struct Metered<'a> {
 impl Read for Metered<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.reader.read(buffer)?;
-        let Meter { name, total_bytes, report, done } = &self.meter;
-        let (done_bytes, digest) = &mut *done.borrow_mut();
-        *done_bytes += read as u64;
-        digest.take_if(|_| *done_bytes > MOST_DIGESTED_BYTES);
-        digest.iter_mut().for_each(|digest| digest.update(&buffer[..read]));
-        report(Progress { name, done_bytes: *done_bytes, total_bytes: *total_bytes });
+        self.meter.pass(&buffer[..read]);
         Ok(read)
     }
 }
@@ -101,7 +115,7 @@ pub struct Opened<'a> {
     /// The first bytes, which `reader` yields too.
     pub head: Vec<u8>,
     pub reader: Box<dyn Read + 'a>,
-    pub meter: Meter<'a>,
+    meter: Meter<'a>,
 }
 
 impl<'a> Opened<'a> {

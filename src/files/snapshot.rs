@@ -2,8 +2,10 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
+use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::text;
@@ -21,15 +23,24 @@ struct Envelope<S> {
 
 /// Whether decoded text that begins like this is a snapshot.
 pub fn recognises(head: &[u8]) -> bool {
-    head.trim_ascii_start().starts_with(b"{") && memchr::memmem::find(head, KIND.as_bytes()).is_some()
+    text::json_object(head).is_some_and(is_marked)
+}
+
+/// Whether the text holds the mark that every snapshot has.
+pub(super) fn is_marked(text: &[u8]) -> bool {
+    static MARK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&format!(r#""kind"\s*:\s*"{KIND}""#)).expect("the pattern is valid"));
+    MARK.is_match(text)
 }
 
 pub fn read(path: &Path) -> Result<Source> {
     parse(&text::read(path, text::MOST_BYTES)?, &path.display().to_string())
 }
 
-pub fn parse(json: &[u8], name: &str) -> Result<Source> {
+pub fn parse(saved: &[u8], name: &str) -> Result<Source> {
     let damaged = || format!("{name} is not a whole keycase snapshot; take it again with `keycase snapshot -o FILE`");
+    let json = text::json_object(saved).with_context(damaged)?.trim_ascii_end();
+    let json = json.strip_suffix(b"```").unwrap_or(json);
     let envelope: Envelope<serde::de::IgnoredAny> = serde_json::from_slice(json).with_context(damaged)?;
     match (envelope.kind.as_str(), envelope.format) {
         (KIND, FORMAT) => {}

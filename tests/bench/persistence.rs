@@ -1,92 +1,87 @@
-//! Looks for a key in a large RDB and a large AOF, beside redis-check-rdb and redis-check-aof.
+//! Looks for keys in RDB and AOF files beside redis-check-rdb and redis-check-aof, and in large texts beside grep.
 
-use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+mod inputs;
+mod workloads;
+
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use keycase::phrase;
+use self::workloads::Workload;
+use crate::support::{Keycase, Outcome, newest_build};
+use crate::table;
+use crate::timing::{shell, side_by_side};
 
-use crate::support::{Keycase, Server, newest_build};
-use crate::timing::side_by_side;
-
-const KEYS: u64 = 3_000_000;
 const ROUNDS: usize = 3;
+const LOG_PATTERN: &str = "Ready to accept|DB loaded|DB saved|with success|MODE enabled|Flushing old|crashed|shutdown";
+const SERVER_COMMANDS: &str = "flushall|flushdb|swapdb|config|replicaof|slaveof";
 
-fn name(index: u64) -> String {
-    format!("{}:{}", ["session", "cache:product", "cart"][index as usize % 3], index * 7919)
+/// A kind of file, where a server puts it, and the program that checks it.
+struct Form {
+    name: &'static str,
+    file: &'static str,
+    peer: &'static str,
 }
 
-/// Mostly strings, some collections of each type, and a TTL on one key in three.
-fn commands(index: u64, random: &mut fastrand::Rng) -> Vec<String> {
-    let key = name(index);
-    let mut text = |length| (0..length).map(|_| random.alphanumeric()).collect::<String>();
-    let write = match index % 20 {
-        0 | 1 => format!("HSET {key} name {} email {} token {} visits {index}", text(20), text(30), text(40)),
-        2 => format!("RPUSH {key} {} {} {}", text(30), text(30), text(30)),
-        3 => format!("SADD {key} {} {} {} {}", text(16), text(16), text(16), text(16)),
-        4 => format!("ZADD {key} 1 {} 2.5 {} {index} {}", text(20), text(20), text(20)),
-        5 if index % 100 == 5 => format!("XADD {key} * event {}", text(60)),
-        _ => format!("SET {key} {}", text(40 + index % 149)),
-    };
-    [write].into_iter().chain((index % 3 == 1).then(|| format!("EXPIRE {key} 8640000"))).collect()
-}
-
-/// Has a real server write both files. They are kept under `target` for the next run.
-fn prepare(folder: &Path) {
-    let marks = ["appendonly yes", "appendfsync no", "aof-timestamp-enabled yes", "auto-aof-rewrite-percentage 0"];
-    let server = Server::start(&newest_build(), &marks);
-    let mut client = Command::new(server.build.program("redis-cli"));
-    client.args(["-p", &server.port.to_string(), "--pipe"]).stdin(Stdio::piped()).stdout(Stdio::null());
-    let mut client = client.spawn().unwrap();
-    let (mut pipe, mut random) = (BufWriter::new(client.stdin.take().unwrap()), fastrand::Rng::with_seed(1));
-    for command in (0..KEYS).flat_map(|index| commands(index, &mut random)) {
-        writeln!(pipe, "{command}").unwrap();
-    }
-    drop(pipe);
-    assert!(client.wait().unwrap().success());
-    server.run("SAVE");
-    fs::create_dir_all(folder).unwrap();
-    let mut copy = Command::new("cp");
-    assert!(copy.arg("-R").arg(server.dir().join(".")).arg(folder).status().unwrap().success());
-    let names: String = (0..10_000).map(|index| name(index * (KEYS / 10_000) + index % 20) + "\n").collect();
-    File::create(folder.join("keys")).unwrap().write_all(names.as_bytes()).unwrap();
-}
+const RDB: Form = Form { name: "RDB", file: "dump.rdb", peer: "redis-check-rdb" };
+const AOF: Form = Form { name: "AOF", file: "appendonlydir/appendonly.aof.manifest", peer: "redis-check-aof" };
 
 pub fn run() {
-    let (build, keycase, key) = (newest_build(), Keycase::new(), name(KEYS - 1));
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("persistence-{}", build.name));
-    if !folder.join("keys").exists() {
-        prepare(&folder);
-    }
-    println!("| File | Command | Time | CPU | Peak memory | Speed |\n|---|---|---|---|---|---|");
-    for (file, peer) in [("dump.rdb", "redis-check-rdb"), ("appendonlydir/appendonly.aof.manifest", "redis-check-aof")]
-    {
-        let path = folder.join(file);
-        let asking = |question: &[&str]| {
-            let mut command = keycase.command();
-            command.args(question).args(["--offline", "-e"]).arg(&path);
-            command
-        };
-        let checking = || {
-            let mut command = Command::new(build.program(peer));
-            command.arg(&path);
-            command
-        };
-        let timeline = crate::support::Outcome::of(&mut asking(&["timeline", &key, "--format", "json"])).json();
-        assert!(timeline["events"].as_array().unwrap().iter().any(|event| event["type"] == "string"), "{timeline}");
-        let size = format!("{} MB", timeline["sources"][0]["bytes"].as_u64().unwrap() / 1_000_000);
-
-        let many = folder.join("keys").display().to_string();
-        let (one_key, many_keys) = (|| asking(&["timeline", &key]), || asking(&["timeline", "--keys-from", &many]));
-        let costs = side_by_side(ROUNDS, [&checking, &one_key, &many_keys]);
-        for (label, cost) in [peer, "keycase timeline, 1 key", "keycase timeline, 10,000 keys"].iter().zip(costs) {
-            let (wall, cpu, peak) = (cost.wall.as_secs_f64(), cost.cpu.as_secs_f64(), phrase::bytes(cost.peak_bytes));
-            let speed = costs[0].wall.as_secs_f64() / wall;
-            println!(
-                "| {size} {} | {label} | {wall:.2} s | {cpu:.2} s | {peak} | {speed:.1}x |",
-                peer[12..].to_uppercase()
-            );
+    table::header();
+    for form in [RDB, AOF] {
+        for workload in [workloads::SMALL, workloads::USUAL].iter().chain(&workloads::UNUSUAL) {
+            beside_its_checker(&form, workload, &inputs::written_by_a_server(workload), ROUNDS);
         }
     }
+    beside_its_checker(&AOF, &workloads::USUAL, &inputs::tenfold_aof(&workloads::USUAL), 1);
+
+    let key = workloads::USUAL.asked_key();
+    beside_grep("log", &inputs::server_log(), &key, &format!("-E '{LOG_PATTERN}'"));
+    beside_grep("MONITOR", &inputs::saved_monitor(), &key, &format!("-iE '\"({key}|{SERVER_COMMANDS})\"'"));
+}
+
+fn beside_its_checker(form: &Form, workload: &Workload, folder: &Path, rounds: usize) {
+    let (keycase, path, key) = (Keycase::new(), folder.join(form.file), workload.asked_key());
+    let label = format!("{} {}, {}", size_read(&keycase, &path, &key), form.name, workload.name);
+    let peer = || {
+        let mut command = Command::new(newest_build().program(form.peer));
+        command.arg(&path);
+        command
+    };
+    let why = || offline(&keycase, &["why", &key], &path);
+    if workload.name != workloads::USUAL.name {
+        let [peer, why] = side_by_side(rounds, [&peer, &why]);
+        return table::row(&format!("`why`, {label}"), why, Some((form.peer, peer)));
+    }
+    let list = folder.join(inputs::KEY_LIST).display().to_string();
+    let timeline = || offline(&keycase, &["timeline", &key], &path);
+    let timeline_of_many = || offline(&keycase, &["timeline", "--keys-from", &list], &path);
+    let why_of_many = || offline(&keycase, &["why", "--keys-from", &list], &path);
+    let [peer, ours @ ..] = side_by_side(rounds, [&peer, &timeline, &why, &timeline_of_many, &why_of_many]);
+    for (command, cost) in ["`timeline`", "`why`", "`timeline` of 10,000 keys", "`why` of 10,000 keys"].iter().zip(ours)
+    {
+        table::row(&format!("{command}, {label}"), cost, Some((form.peer, peer)));
+    }
+}
+
+fn beside_grep(kind: &str, path: &Path, key: &str, pattern: &str) {
+    let keycase = Keycase::new();
+    // grep stops at its first match if it writes to /dev/null.
+    let peer = || shell(&format!("LC_ALL=C grep {pattern} '{}' | wc -l", path.display()));
+    let why = || offline(&keycase, &["why", key], path);
+    let [peer, why] = side_by_side(ROUNDS, [&peer, &why]);
+    table::row(&format!("`why`, {} {kind}", size_read(&keycase, path, key)), why, Some(("grep", peer)));
+}
+
+fn offline(keycase: &Keycase, question: &[&str], path: &Path) -> Command {
+    let mut command = keycase.command();
+    command.args(question).args(["--offline", "--tz", "UTC", "-e"]).arg(path);
+    command
+}
+
+/// The size of the evidence, once a timeline has shown that keycase finds in it what it holds.
+fn size_read(keycase: &Keycase, path: &Path, key: &str) -> String {
+    let timeline = Outcome::of(&mut offline(keycase, &["timeline", key, "--format", "json"], path)).json();
+    let found = |kind: &str| timeline["events"].as_array().unwrap().iter().any(|event| event["kind"] == kind);
+    assert!(found("in_snapshot") || found("written") || found("started"), "{timeline}");
+    format!("{:.1}", indicatif::DecimalBytes(timeline["sources"][0]["bytes"].as_u64().unwrap()))
 }

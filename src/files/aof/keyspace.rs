@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::journal::{Journal, Slot, Stamp};
 use super::members::{Gain, Loss, Members};
 use crate::evidence::{Change, Moment, Removal, Ttl};
-use crate::files::opened::FIRST_SERVER;
+use crate::files::FIRST_SERVER;
 
 /// Names of members to remember, for all keys together.
 const NAMES_BUDGET: usize = 500_000;

@@ -22,12 +22,9 @@ pub fn recognises(head: &[u8]) -> bool {
 
 /// The base and then the incremental files, in the order in which a server loads them.
 pub fn parse(reader: impl Read, name: &str) -> Result<Vec<Listed>> {
-    let mut manifest = String::new();
-    let read = text::decoded(reader).take(MOST_BYTES + 1).read_to_string(&mut manifest);
-    let bytes = read.with_context(|| format!("cannot read {name}"))?;
-    ensure!(bytes as u64 <= MOST_BYTES, "{name} is larger than an AOF manifest can be");
+    let manifest = text::whole(reader, name, MOST_BYTES)?;
     let mut parts = Vec::new();
-    for (index, line) in lines(&manifest).enumerate() {
+    for (index, line) in lines(&String::from_utf8_lossy(&manifest)).enumerate() {
         let damaged = || format!("entry {} of the manifest {name} is damaged; name the AOF's files instead", index + 1);
         let (listed, superseded) = entry(line).with_context(damaged)?;
         parts.extend((!superseded).then_some(listed));
@@ -38,7 +35,7 @@ pub fn parse(reader: impl Read, name: &str) -> Result<Vec<Listed>> {
 }
 
 fn lines(manifest: &str) -> impl Iterator<Item = &str> {
-    manifest.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
+    manifest.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
 /// A line of pairs, such as `file appendonly.aof.1.incr.aof seq 1 type i`. Later servers add more of them.
@@ -58,7 +55,7 @@ mod tests {
     #[test]
     fn the_base_comes_first_and_superseded_files_and_unknown_pairs_are_passed_over() {
         let manifest = "\u{feff}# note\r\nfile \"a b.2.incr.aof\" seq 2 type i startoffset 9\r\n\
-                        file a.1.incr.aof seq 1 type h\r\nseq 2 type b file a.2.base.rdb\r\n";
+                        file a.1.incr.aof seq 1 type h\rseq 2 type b file a.2.base.rdb\r\n";
         let names: Vec<_> = parse(manifest.as_bytes(), "m").unwrap().into_iter().map(|part| part.name).collect();
         assert_eq!(names, ["a.2.base.rdb", "a b.2.incr.aof"]);
     }

@@ -58,7 +58,7 @@ impl Dump {
     pub(super) fn gap(&self, name: &str) -> Option<String> {
         match &self.fault {
             Some(fault) => Some(format!("{name}: {fault}.")),
-            None if self.checksum.is_none() => Some(format!("{name} has no checksum, so damage could go unseen.")),
+            None if !self.has_checksum => Some(format!("{name} has no checksum, so damage could go unseen.")),
             None => None,
         }
     }
@@ -67,8 +67,7 @@ impl Dump {
     pub(super) fn source(&self, name: &str, wanted: &Wanted<'_>, question: &Question) -> Source {
         let mut trace = self.trace(wanted, question, self.saved(), |byte| format!("byte {byte}"));
         trace.events.extend(self.saved_seconds.map(|_| Event::new(self.saved(), Happening::Saved)));
-        let mut source = Source::new(OriginKind::Rdb, name, &question.keys);
-        source.origin.crc64 = self.checksum.map(|checksum| format!("{checksum:016x}"));
+        let source = Source::new(OriginKind::Rdb, name, &question.keys);
         Source { traces: vec![trace], gaps: self.gap(name).into_iter().collect(), ..source }
     }
 }

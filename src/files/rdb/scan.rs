@@ -14,6 +14,23 @@ const MOST_AUX_BYTES: u64 = 64;
 /// More than this is damage, which must not cost memory.
 const MOST_DATABASES: usize = 1 << 16;
 
+/// The codes of records that are no keys.
+mod opcode {
+    /// Redis: what modules attach to the next key. Valkey: the slots that it was importing.
+    pub const KEY_METADATA_OR_SLOT_IMPORT: u8 = 0xf3;
+    pub const SLOT_SIZES: u8 = 0xf4;
+    pub const FUNCTIONS: u8 = 0xf5;
+    pub const MODULE_DATA: u8 = 0xf7;
+    pub const IDLE_SECONDS: u8 = 0xf8;
+    pub const FREQUENCY: u8 = 0xf9;
+    pub const AUX: u8 = 0xfa;
+    pub const TABLE_SIZES: u8 = 0xfb;
+    pub const DEADLINE_MS: u8 = 0xfc;
+    pub const DEADLINE_SECONDS: u8 = 0xfd;
+    pub const SELECT: u8 = 0xfe;
+    pub const END: u8 = 0xff;
+}
+
 #[derive(Default)]
 pub struct Dump {
     pub saved_seconds: Option<i64>,
@@ -22,8 +39,7 @@ pub struct Dump {
     pub offset: Option<u64>,
     /// It says that it is the head of an AOF.
     pub preamble: bool,
-    /// Its own, if it has one and that is right.
-    pub checksum: Option<u64>,
+    pub has_checksum: bool,
     /// By database and number of the key.
     pub found: BTreeMap<(u32, usize), Found>,
     pub sizes: BTreeMap<u32, DbSize>,
@@ -93,27 +109,36 @@ impl Scanner<'_> {
             loop {
                 match input.byte()? {
                     code if value::is_known(code, flavour) => break self.key(input, code, flavour, prelude)?,
-                    0xfc => prelude.deadline = Some(Moment(input.time_ms()?)),
-                    0xfd => prelude.deadline = Some(Moment::from_seconds(i32::from_le_bytes(input.array()?).into())),
-                    0xf8 => prelude.idle_seconds = Some(input.length()?),
-                    0xf9 => prelude.frequency = Some(input.byte()?),
-                    // What modules attach to the key.
-                    0xf3 if flavour == Flavour::Redis => {
+                    opcode::DEADLINE_MS => prelude.deadline = Some(Moment(input.time_ms()?)),
+                    opcode::DEADLINE_SECONDS => {
+                        prelude.deadline = Some(Moment::from_seconds(i32::from_le_bytes(input.array()?).into()))
+                    }
+                    opcode::IDLE_SECONDS => prelude.idle_seconds = Some(input.length()?),
+                    opcode::FREQUENCY => prelude.frequency = Some(input.byte()?),
+                    opcode::KEY_METADATA_OR_SLOT_IMPORT if flavour == Flavour::Redis => {
                         input.each(|class| class.skip(4).and_then(|()| value::module_data(class)))?;
                     }
-                    0xff => break 'records,
+                    opcode::END => break 'records,
                     code => break self.other_record(input, code)?,
                 }
             }
         }
         self.select(0)?;
+        self.verify(input, format)
+    }
+
+    fn verify(&mut self, input: &mut Input<'_>, format: u32) -> Step {
         let computed = input.end_checksum();
         // There is none before version 5, and `rdbchecksum no` writes zero.
         let stored = if format < 5 { 0 } else { u64::from_le_bytes(input.array()?) };
-        self.dump.checksum = computed.filter(|&computed| computed == stored);
-        if stored != 0 && self.dump.checksum.is_none() {
+        self.dump.has_checksum = stored != 0;
+        if self.dump.has_checksum && computed != Some(stored) {
             self.began = 0;
             return Err(Stop::WrongChecksum);
+        }
+        // Damage can look like an end without a checksum, but then the file goes on, and not as an AOF.
+        if !self.dump.has_checksum && input.peek().is_ok_and(|next| !matches!(next, b'*' | b'#')) {
+            return Err(Stop::Malformed);
         }
         Ok(())
     }
@@ -155,17 +180,16 @@ impl Scanner<'_> {
     #[cold]
     fn other_record(&mut self, input: &mut Input<'_>, code: u8) -> Step {
         match code {
-            0xfe => self.select(input.length()?.try_into().or(Err(Stop::Malformed))?),
-            0xfb => input.skip_lengths(2),
-            0xfa => self.aux(input),
-            // A module's own data, after its id and when it is loaded.
-            0xf7 => input.skip_lengths(3).and_then(|()| value::module_data(input)),
-            // A library of functions.
-            0xf5 => input.skip_string(),
-            // The sizes of a cluster slot.
-            0xf4 => input.skip_lengths(3),
-            // Valkey's note of the slots that it was importing.
-            0xf3 => input.skip_string().and_then(|()| input.each(|range| range.skip_lengths(2))).map(drop),
+            opcode::SELECT => self.select(input.length()?.try_into().or(Err(Stop::Malformed))?),
+            opcode::TABLE_SIZES => input.skip_lengths(2),
+            opcode::AUX => self.aux(input),
+            // It follows the module's id and when it is to be loaded.
+            opcode::MODULE_DATA => input.skip_lengths(3).and_then(|()| value::module_data(input)),
+            opcode::FUNCTIONS => input.skip_string(),
+            opcode::SLOT_SIZES => input.skip_lengths(3),
+            opcode::KEY_METADATA_OR_SLOT_IMPORT => {
+                input.skip_string().and_then(|()| input.each(|range| range.skip_lengths(2))).map(drop)
+            }
             _ => Err(Stop::UnknownType(code)),
         }
     }

@@ -75,7 +75,7 @@ impl<'a> Deletes<'a> {
             verb if verb == "delete" => "del".into(),
             verb => verb,
         };
-        let db = field(record, &["db", "database"]).and_then(|db| text(db)?.parse().ok());
+        let db = field(record, &["db", "database"]).and_then(|db| text(db)?.trim_end_matches(".0").parse().ok());
         let (names, digests) = (texts(record, &["key", "keys"]), texts(record, &["keysha256", "sha256"]));
         let general = slowlog::happenings(&[&verb], db, |_| false);
         let removes = !slowlog::happenings(&[verb.as_str(), "key"], db, |_| true).is_empty();

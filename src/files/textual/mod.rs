@@ -25,8 +25,8 @@ pub use config::settings;
 
 use self::log::Log;
 use self::scan::Scan;
-use crate::evidence::{Moment, OriginKind, Question, Reading, Source, Trace};
-use crate::zone::Zone;
+use super::{Context, readings, text};
+use crate::evidence::{OriginKind, Source, Trace};
 
 /// Enough to hold the header of an export with a few hundred series.
 const HEAD_BYTES: u64 = 64 << 10;
@@ -39,16 +39,6 @@ pub struct Text<'a> {
     pub reader: Box<dyn Read + 'a>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
-    pub question: &'a Question,
-    /// The zone that the user named, if any.
-    pub zone: Option<Zone>,
-    /// What has been read so far. Its readings and RDB files date what carries no zone or no time.
-    pub known: &'a [Source],
-    pub now: Moment,
-}
-
 pub enum Outcome {
     /// The caller adds the origin's size and digest, and each trace's folder.
     Read(Source),
@@ -58,20 +48,10 @@ pub enum Outcome {
     Faulty(anyhow::Error),
 }
 
-impl<'a> Context<'a> {
-    fn readings(&self) -> impl Iterator<Item = &'a Reading> + use<'a> {
-        readings(self.known)
-    }
-}
-
-fn readings<'a>(sources: impl IntoIterator<Item = &'a Source>) -> impl Iterator<Item = &'a Reading> {
-    sources.into_iter().flat_map(|source| &source.traces).flat_map(|trace| &trace.readings)
-}
-
-pub fn read(texts: Vec<Text<'_>>, context: Context<'_>) -> Vec<Outcome> {
+pub fn read(texts: Vec<Text<'_>>, context: &Context<'_>) -> Vec<Outcome> {
     let (mut sources, mut logs) = (Vec::new(), Vec::new());
     for text in texts {
-        sources.push(read_one(text, &context).map(|found| {
+        sources.push(read_one(text, context).map(|found| {
             let (source, log) = found?;
             logs.extend(log.map(|log| (source.origin.name.clone(), log)));
             Some(source)
@@ -79,7 +59,7 @@ pub fn read(texts: Vec<Text<'_>>, context: Context<'_>) -> Vec<Outcome> {
     }
     // Logs come last, since an INFO that was pasted beside one can fix its zone.
     let pasted: Vec<_> = readings(sources.iter().flatten().flatten()).collect();
-    let logged = log::traces(logs, &pasted, &context);
+    let logged = log::traces(logs, &pasted, context);
     let with_logs = sources.iter_mut().flatten().flatten().filter(|source| source.origin.kind == OriginKind::Log);
     for (source, logged) in with_logs.zip(logged) {
         let pasted = std::mem::replace(&mut source.traces, logged.traces);
@@ -116,7 +96,9 @@ fn read_one(Text { name, mut reader }: Text<'_>, context: &Context<'_>) -> Resul
     }
     let mut scan = Scan::new(context);
     let outcome = lines::for_each(BufReader::with_capacity(1 << 16, whole), |number, line| scan.line(line, number));
-    match (scan.finish(&name)?, outcome) {
+    let found =
+        scan.finish(&name)?.filter(|(source, _)| source.origin.kind == OriginKind::DeleteLog || !is_our_json(&head));
+    match (found, outcome) {
         (None, Err(error)) => Err(error).with_context(|| format!("cannot read {name}")),
         (Some((mut source, log)), Err(error)) => {
             source.gaps.push(format!("{name} could not be read to its end: {error}."));
@@ -124,6 +106,11 @@ fn read_one(Text { name, mut reader }: Text<'_>, context: &Context<'_>) -> Resul
         }
         (found, Ok(())) => Ok(found),
     }
+}
+
+/// Our own reports hold fields and settings, some of them a reproduction's, which would pass for a pasted INFO.
+fn is_our_json(head: &[u8]) -> bool {
+    text::json_object(head).is_some_and(|json| json[1..].trim_ascii_start().starts_with(b"\"format\""))
 }
 
 /// Zero bytes alone do not count: a crash or a truncation leaves runs of them in a log.

@@ -1,6 +1,6 @@
 //! Hands each line of a text to the reader that it is for. One text may hold several kinds, as a chat does.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Map, Value};
 
 use super::deletes::Deletes;
@@ -8,18 +8,21 @@ use super::log::{self, Log};
 use super::paste::Paste;
 use super::{Context, lines};
 use crate::evidence::{OriginKind, Source};
+use crate::files::snapshot;
 
 pub struct Scan<'a> {
     context: &'a Context<'a>,
     log: Log,
     paste: Paste<'a>,
     deletes: Deletes<'a>,
+    /// A snapshot's fields would pass for a pasted INFO, without their node and their keys.
+    holds_snapshot: bool,
 }
 
 impl<'a> Scan<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
         let log = Log::new(context.question.window, context.now);
-        Self { context, log, paste: Paste::new(context), deletes: Deletes::new(context) }
+        Self { context, log, paste: Paste::new(context), deletes: Deletes::new(context), holds_snapshot: false }
     }
 
     /// Commands and replies are taken first, so that a value is never read for what it looks like.
@@ -46,12 +49,17 @@ impl<'a> Scan<'a> {
         if self.log.absorb(text, number) {
             return self.paste.interrupt();
         }
+        self.holds_snapshot |= snapshot::is_marked(text.as_bytes());
         self.log.absorb_other(text, number);
         self.deletes.absorb_other(text, number);
         self.paste.absorb(line, number);
     }
 
     pub fn finish(self, name: &str) -> Result<Option<(Source, Option<Log>)>> {
+        ensure!(
+            !self.holds_snapshot,
+            "{name} holds a keycase snapshot that was reordered or put among other text; give it as it was written"
+        );
         let mut source = Source::new(OriginKind::Paste, name, &self.context.question.keys);
         let pasted = self.paste.finish(&mut source);
         if self.deletes.finish(&mut source)? && !pasted {

@@ -1,21 +1,24 @@
 //! Words as redis-cli and redis.conf quote them.
 
+use std::borrow::Cow;
+
 use crate::evidence::Key;
 
 /// The string that opens the text with a quote, and what follows it. `None` if it is not closed.
-pub fn quoted(text: &str) -> Option<(Vec<u8>, &str)> {
+pub fn quoted(text: &str) -> Option<(Cow<'_, [u8]>, &str)> {
     let (&quote, inside) = text.as_bytes().split_first().filter(|(first, _)| matches!(first, b'"' | b'\''))?;
-    let mut end = 0;
+    let (mut end, mut has_escapes) = (0, false);
     loop {
         end += memchr::memchr2(quote, b'\\', inside.get(end..)?)?;
         if inside[end] == quote {
             break;
         }
-        end += 2;
+        (end, has_escapes) = (end + 2, true);
     }
     let word = match quote {
-        b'"' => Key::unescape(&inside[..end]).0,
-        _ => text[1..=end].replace("\\'", "'").into_bytes(),
+        _ if !has_escapes => inside[..end].into(),
+        b'"' => Key::unescape(&inside[..end]).0.into(),
+        _ => text[1..=end].replace("\\'", "'").into_bytes().into(),
     };
     Some((word, &text[end + 2..]))
 }
@@ -28,16 +31,16 @@ pub fn split(text: &str) -> Option<Vec<Vec<u8>>> {
             quoted(rest)?
         } else {
             let (word, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-            (word.into(), after)
+            (word.as_bytes().into(), after)
         };
-        words.push(word);
+        words.push(word.into_owned());
         rest = after.trim_start();
     }
     Some(words)
 }
 
 /// Undoes what a chat or a word processor does to quotes.
-pub fn straightened(text: &str) -> std::borrow::Cow<'_, str> {
+pub fn straightened(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         text.into()
     } else {
@@ -47,4 +50,11 @@ pub fn straightened(text: &str) -> std::borrow::Cow<'_, str> {
 
 pub fn lower(word: &[u8]) -> String {
     String::from_utf8_lossy(word).to_ascii_lowercase()
+}
+
+/// The first word of a text, and the words after it.
+#[inline]
+pub fn first(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_at(text.bytes().position(|byte| byte == b' ').unwrap_or(text.len()));
+    (word, rest.trim_ascii_start())
 }

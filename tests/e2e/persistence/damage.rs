@@ -32,13 +32,7 @@ fn a_damaged_rdb_cannot_tell_and_never_says_absent() {
         for _ in 0..400 {
             let source = read(&damaged(&whole, &mut random), &question);
             let found = finding(&source.traces[0], "missing", 0);
-            // Damage can leave zeros where the checksum is looked for, which reads as having none.
-            if !source.gaps[0].contains("has no checksum") {
-                assert!(
-                    matches!(found, Finding::Unknown(why) if why.starts_with("cannot tell, from byte ")),
-                    "{found:?}"
-                );
-            }
+            assert!(matches!(found, Finding::Unknown(why) if why.starts_with("cannot tell, from byte ")), "{found:?}");
         }
     });
 }

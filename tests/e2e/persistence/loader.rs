@@ -6,11 +6,12 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use flate2::{Compression, write::GzEncoder};
-use keycase::evidence::{Change, Finding, Moment, OriginKind};
+use keycase::evidence::{Change, Finding, Moment, OriginKind, Source};
+use keycase::files::snapshot;
 use tempfile::TempDir;
 
 use super::{about, aof_of, aof_path, changes, finding, load, logging_server, try_load};
-use crate::support::{Server, newest_build, on_every_build};
+use crate::support::{Keycase, Server, newest_build, on_every_build};
 
 fn gzip(from: &Path, to: &Path) {
     let mut encoder = GzEncoder::new(File::create(to).unwrap(), Compression::fast());
@@ -112,4 +113,42 @@ fn an_unmarked_record_is_dated_by_the_file_unless_an_archive_made_that_time_up()
     assert_eq!(latest(1_700_000_000_500), (Moment(1_700_000_000_520), Some(Moment(1_700_000_000_500))));
     assert_eq!(latest(1_700_000_000_000), (Moment(1_700_000_002_000), Some(Moment(1_700_000_000_000))));
     assert_eq!(latest(1000), (Moment::LATEST, None));
+}
+
+#[test]
+fn a_file_too_large_for_sha_256_still_has_its_size_and_a_digest() {
+    let folder = TempDir::new().unwrap();
+    let (path, bytes) = (folder.path().join("appendonly.aof"), aof_of([format!("SET k {}", "v".repeat(33 << 20))]));
+    fs::write(&path, &bytes).unwrap();
+    let origin = load(&path, &about(&["k"])).origin;
+    let crc64 = format!("{:016x}", crc_fast::checksum(crc_fast::CrcAlgorithm::Crc64Xz, &bytes));
+    assert_eq!((origin.bytes, origin.crc64, origin.sha256), (Some(bytes.len() as u64), Some(crc64), None));
+}
+
+#[test]
+fn a_folder_may_hold_thousands_of_snapshots_but_not_of_other_files() {
+    let (folder, mut json) = (TempDir::new().unwrap(), Vec::new());
+    snapshot::write(&Source::new(OriginKind::Live, "server", &[]), &mut json).unwrap();
+    (0..2016).for_each(|index| fs::write(folder.path().join(format!("{index}.json")), &json).unwrap());
+    assert_eq!(try_load(&[folder.path().into()], &about(&["k"])).unwrap().len(), 2016);
+    (0..501).for_each(|index| fs::write(folder.path().join(format!("{index}.txt")), "note").unwrap());
+    assert!(refusal(folder.path()).contains("more than 500 logs and other files"));
+}
+
+#[test]
+fn a_snapshot_out_of_a_chat_is_read_as_one_or_refused_and_never_taken_for_a_paste() {
+    let (server, keycase) = (Server::start(&newest_build(), &[]), Keycase::new());
+    keycase.line(&format!("snapshot k -u {} -o saved", server.url())).ok();
+    let path = keycase.path("saved");
+    let (json, clean) = (fs::read_to_string(&path).unwrap(), load(&path, &about(&["k"])).traces);
+    let parsed: serde_json::Value = serde_json::from_str(&json).unwrap();
+    for wrapped in [format!("Here:\n```json\n{json}```\n"), format!("// before the deploy\r\n{parsed:#}")] {
+        fs::write(&path, wrapped).unwrap();
+        assert_eq!(load(&path, &about(&["k"])).traces, clean);
+    }
+    let reordered = format!(r#"{{"source": {:#}, "format": 1, "kind": "keycase-snapshot"}}"#, parsed["source"]);
+    for (text, cause) in [(reordered, "reordered"), (json.repeat(2), "not a whole keycase snapshot")] {
+        fs::write(&path, text).unwrap();
+        assert!(refusal(&path).contains(cause), "{}", refusal(&path));
+    }
 }

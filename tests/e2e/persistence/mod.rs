@@ -72,8 +72,15 @@ fn aof_path(server: &Server) -> PathBuf {
 fn rewrite(server: &Server) {
     server.run("BGREWRITEAOF");
     wait_until("the rewrite", || {
-        server.number("aof_rewrite_in_progress") + server.number("aof_rewrite_scheduled") == 0
+        let info = server.info();
+        ["aof_rewrite_in_progress", "aof_rewrite_scheduled"].iter().all(|field| info.number(field) == Some(0))
     });
+}
+
+/// Waits until all so far lies in an earlier second, since a time in a file stands for its whole second.
+fn leave_this_second() {
+    let began = now();
+    wait_until("a later second", || now().ms_since(began) > 1100);
 }
 
 fn changes(trace: &Trace, name: &str, in_db: u32) -> Vec<Change> {

@@ -5,7 +5,7 @@ use keycase::files::glob;
 use sha2::{Digest, Sha256};
 
 use super::dataset::{DEADLINE_MS, has_field_ttls, write_every_type};
-use super::{about, finding, load, read};
+use super::{about, finding, load, now, read};
 use crate::support::{Server, cluster, newest_build, on_every_build, replica_of, wait_until};
 
 fn saved(server: &Server, question: &Question) -> Trace {
@@ -59,7 +59,7 @@ fn the_file_tells_its_time_version_replication_position_and_digest() {
         let server = Server::start(build, &[]);
         let _replica = replica_of(&server, &[]);
         server.run("SET k v");
-        let before = server.number("master_repl_offset");
+        let (before, began) = (server.number("master_repl_offset"), now());
         let trace = saved(&server, &about(&["k"]));
         let info = server.info();
         assert_eq!(trace.version, Some(server.version()));
@@ -67,13 +67,15 @@ fn the_file_tells_its_time_version_replication_position_and_digest() {
         assert!((Some(before)..=info.number("master_repl_offset")).contains(&trace.offset));
         assert_eq!(trace.identity.folder, Some(server.dir().canonicalize().unwrap().display().to_string()));
         assert_eq!((&trace.events[0].what, trace.events[0].when), (&Happening::Saved, trace.looks[0].when));
-        let ended = Span::second(info.number("rdb_last_save_time").unwrap() as i64);
-        assert!((0..10_000).contains(&ended.from.ms_since(trace.looks[0].when.from)));
+        // The server takes whole seconds from a clock that lags a little.
+        assert!(
+            trace.looks[0].when.ms() == 999 && trace.looks[0].when.overlaps(Span::new(began.plus_ms(-1000), now()))
+        );
 
         let path = server.dir().join("dump.rdb");
         let (origin, bytes) = (load(&path, &about(&["k"])).origin, std::fs::read(&path).unwrap());
         assert_eq!(origin.bytes, Some(bytes.len() as u64));
-        assert_eq!(origin.crc64, Some(format!("{:016x}", u64::from_le_bytes(*bytes.last_chunk().unwrap()))));
+        assert_eq!(origin.crc64, Some(format!("{:016x}", crc_fast::checksum(crc_fast::CrcAlgorithm::Crc64Xz, &bytes))));
         assert_eq!(origin.sha256, Some(hex::encode(Sha256::digest(&bytes))));
     });
 }
@@ -89,7 +91,7 @@ fn idle_time_or_frequency_is_read_under_the_policy_that_saves_it() {
             server.with_client(|client| command.arg(("k", 0, &payload, "REPLACE", option)).exec(client)).unwrap();
             held(&saved(&server, &about(&["k"])), "k", 0).clone()
         };
-        assert!((499_000..560_000).contains(&restore(("IDLETIME", 500)).idle_ms.unwrap()));
+        assert!((49_000_000..51_000_000).contains(&restore(("IDLETIME", 50_000)).idle_ms.unwrap()));
         server.run("CONFIG SET maxmemory-policy allkeys-lfu");
         assert_eq!(restore(("FREQ", 77)).frequency, Some(77));
     });
@@ -132,6 +134,12 @@ fn a_file_without_a_checksum_is_read_and_says_so() {
     let source = load(&server.dir().join("dump.rdb"), &about(&["k"]));
     assert_eq!(finding(&source.traces[0], "k", 0), &Finding::Absent);
     assert!(source.gaps[0].contains("has no checksum"), "{:?}", source.gaps);
+}
+
+#[test]
+fn an_end_without_a_checksum_in_the_midst_of_a_file_is_damage() {
+    let trace = &read(b"REDIS0012\xff\0\0\0\0\0\0\0\0\x00\x01k\x01v\xff", &about(&["k"])).traces[0];
+    assert!(matches!(finding(trace, "k", 0), Finding::Unknown(_)), "{trace:?}");
 }
 
 #[test]

@@ -6,8 +6,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde_json::{Value, json};
 
 use super::dataset::{DEADLINE_MS, write_every_type};
-use super::{aof_of, aof_path, logging_server};
-use crate::support::{Keycase, Outcome, Server, cluster, newest_build, on_every_build, replica_of, wait_until};
+use super::{aof_of, aof_path, leave_this_second, logging_server};
+use crate::support::{Keycase, Outcome, Server, cluster, newest_build, on_every_build, replica_of};
 
 fn events(keycase: &Keycase, line: &str) -> Vec<Value> {
     let timeline = keycase.line(&format!("timeline --format json {line}")).json();
@@ -52,6 +52,7 @@ fn every_key_of_a_saved_file_is_in_snapshot_with_its_database_type_and_deadline(
 fn a_folder_and_a_live_look_make_one_story_in_order() {
     on_every_build(|build| {
         let (server, keycase) = (logging_server(build, &[]), Keycase::new());
+        leave_this_second();
         server.run_all(["HSET k a 1", "EXPIRE k 900", "RENAME k other"].map(String::from));
         let events = events(&keycase, &format!("k -u {} -e {}", server.url(), server.dir().display()));
         let story = ["started", "written", "ttl_set", "removed", "absent"];
@@ -95,10 +96,9 @@ fn readings_show_restarts_changes_of_role_and_counters_that_rose() {
 fn a_log_and_an_older_rdb_tell_of_a_restore() {
     let (mut server, keycase) = (Server::start(&newest_build(), &[]), Keycase::new());
     server.run("SAVE");
-    let saved = server.get::<Vec<i64>>("TIME")[0];
-    wait_until("the next second", || server.get::<Vec<i64>>("TIME")[0] > saved);
+    leave_this_second();
     server.restart();
-    let events = events(&keycase, &format!("k --offline -e {}", server.dir().display()));
+    let events = events(&keycase, &format!("k --offline --tz local -e {}", server.dir().display()));
     assert_eq!(kinds(&events, &["not_in_snapshot", "started"]).last(), Some(&"started"));
     assert!(events.iter().any(|event| event["text"].as_str().unwrap().starts_with("the server started from an RDB")));
 }

@@ -37,7 +37,11 @@ fn each_start_says_what_it_loaded_and_each_stop_whether_it_saved() {
         else {
             panic!("{found:#?}")
         };
-        assert!(saved.overlaps(saving) && saved.ms() < 2000 && keys == Some(2), "{found:#?}");
+        // The server takes whole seconds from a clock that lags a little.
+        assert!(
+            saved.overlaps(Span::new(saving.from.plus_ms(-1000), saving.to)) && saved.ms() < 2000 && keys == Some(2),
+            "{found:#?}"
+        );
         let (empty, lowered) = (Happening::Started { loaded: Loaded::Nothing }, "config set maxmemory".into());
         assert_eq!(found[..3], [empty.clone(), Happening::Saved, Happening::Stopped { saved: false }]);
         assert_eq!(
@@ -125,14 +129,18 @@ fn a_sentinels_log_gives_the_switch_and_no_start_of_its_own() {
         let primary = Server::start(build, &[]);
         let replica = replica_of(&primary, &[]);
         let sentinel = sentinel_for(&primary);
-        wait_until("the failover to begin", || sentinel.try_run("SENTINEL FAILOVER main").is_ok());
-        wait_until("the switch", || sentinel.log().contains("+switch-master"));
+        // A Sentinel refuses a failover until it has heard from the replica, and gives up on one that takes too long.
+        wait_until("the switch", || {
+            let _ = sentinel.try_run("SENTINEL FAILOVER main");
+            sentinel.log().contains("+switch-master")
+        });
 
         let trace = logged(&sentinel);
         let [from, to] = [&primary, &replica].map(|server| format!("127.0.0.1:{}", server.port));
         let asked = Happening::Command { name: "sentinel failover".into() };
-        assert_eq!(happenings(&trace), [asked, Happening::Switched { name: "main".into(), from, to }]);
-        assert!(trace.role == Some(Role::Sentinel) && events(&trace)[1].when.ms() == 0);
+        let switch = events(&trace).into_iter().find(|event| event.what != asked).unwrap();
+        assert_eq!((&switch.what, switch.when.ms()), (&Happening::Switched { name: "main".into(), from, to }, 0));
+        assert!(trace.role == Some(Role::Sentinel) && happenings(&trace).contains(&asked));
     });
 }
 
@@ -183,8 +191,7 @@ fn a_server_in_another_zone_is_dated_by_its_rdb_or_its_signal_and_else_is_not() 
         assert!(starting.encloses(read(&log(), &[]).events[0].when), "{zone}");
 
         fs::write(dir.path().join("redis.log"), log().replace("signal-handler", "")).unwrap();
-        let context =
-            keycase::files::Context { question: &question(), zone: None, known: &[], now: now(), progress: &|_| {} };
+        let context = Context { question: &question(), zone: None, known: &[], now: now(), progress: &|_| {} };
         let sources = keycase::files::load(&[dir.path().into()], &context).unwrap();
         assert!(starting.encloses(sources[1].traces[0].events[0].when), "{zone}: {sources:#?}");
     }

@@ -12,7 +12,8 @@ use std::io::Write;
 use std::process::{Child, Command, Stdio};
 
 use keycase::evidence::{Event, Happening, Moment, OriginKind, Question, Source, Span, Trace};
-use keycase::files::textual::{self, Context, Outcome, Text};
+use keycase::files::Context;
+use keycase::files::textual::{self, Outcome, Text};
 
 use crate::support::{Server, wait_until};
 
@@ -42,7 +43,9 @@ fn live(server: &Server) -> Source {
 #[track_caller]
 fn read(text: &str, known: &[Source]) -> Trace {
     let texts = vec![Text { name: "it".into(), reader: Box::new(text.as_bytes()) }];
-    match textual::read(texts, Context { question: &question(), zone: None, known, now: now() }).remove(0) {
+    match textual::read(texts, &Context { question: &question(), zone: None, known, now: now(), progress: &|_| {} })
+        .remove(0)
+    {
         Outcome::Read(mut source) if source.traces.len() == 1 => source.traces.remove(0),
         Outcome::Read(source) => panic!("not one node: {source:#?}\n{text}"),
         Outcome::Foreign => panic!("not recognised:\n{text}"),

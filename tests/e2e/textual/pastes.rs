@@ -49,7 +49,7 @@ fn a_transcript_gives_looks_and_changes_between_its_times() {
             "type k",
             "get k",
             "hgetall k",
-            "expire k 60",
+            "expire k 9000",
             "pttl k",
             "rename k j",
             "exists k",
@@ -60,7 +60,9 @@ fn a_transcript_gives_looks_and_changes_between_its_times() {
         let trace = read(&text, &[]);
         let present: Vec<_> = trace.looks.iter().map(|look| matches!(look.finding, Finding::Present(_))).collect();
         assert_eq!(present, [true, true, true, true, false, false], "{text}");
-        let [_, set, Change::TtlLeft { ms: 1..=60_000 }, renamed] = &changes(&trace)[..] else { panic!("{trace:?}") };
+        let [_, set, Change::TtlLeft { ms: 1..=9_000_000 }, renamed] = &changes(&trace)[..] else {
+            panic!("{trace:?}")
+        };
         assert_eq!([set, renamed], [&Change::TtlSet(Ttl::Some), &Change::Removed(Removal::Renamed(Some("j".into())))]);
         assert!(trace.looks.iter().all(|look| look.when.overlaps(typing) && look.when.ms() < typing.ms() + 1002));
         assert!(!format!("{trace:?}").contains("hunter2"));

@@ -21,7 +21,7 @@ fn refusal(options: &Options, known: &[Source]) -> String {
     format!("{:#}", read(options, &question(), known, now()).unwrap_err())
 }
 
-/// A target's samples every 15 s up to `end`. `evicted` and `memory` are functions of the time.
+/// A target's samples every 15 s. `evicted` and `memory` are functions of the time.
 fn samples(
     labels: &str,
     run: &str,
@@ -55,11 +55,11 @@ fn scrapes_of_a_real_server_come_back_as_its_own_readings() {
     let (mut server, other) =
         (Server::start(&build, &["maxmemory 3mb", "maxmemory-policy allkeys-lru"]), Server::start(&build, &[]));
     let scraper = Scraper::of(&[&other, &server]);
-    scraper.catch_up(&server);
     let (first_run, question) = (server.info().run_id().unwrap().to_owned(), since(now()));
+    scraper.catch_up(&server);
     let ((), flooding) =
         timed(|| server.run_all((0..4000).map(|n| format!("SET key:{n} {} EX 900", "x".repeat(1000)))));
-    server.run_all(["DEL key:1", "LPUSH key:3999 x", "CONFIG SET maxmemory 100mb"].map(String::from));
+    server.run_all(["CONFIG SET maxmemory 100mb", "DEL key:1", "SET k v", "LPUSH k x"].map(String::from));
     scraper.catch_up(&server);
     let said = server.info();
     let history = |server: &Server| read(&scraper.options(), &question, &[live(server)], now()).unwrap();
@@ -74,7 +74,7 @@ fn scrapes_of_a_real_server_come_back_as_its_own_readings() {
     assert_eq!((last.keys(), last.errors.as_ref().unwrap().get("WRONGTYPE")), (said.keys(), Some(&1)));
     let rise = |pair: &&[Reading]| pair[1].number("evicted_keys") > pair[0].number("evicted_keys");
     let first_rise = readings.windows(2).find(rise).unwrap();
-    assert!(Span::new(first_rise[0].at, first_rise[1].at.plus_ms(200)).overlaps(flooding));
+    assert!(Span::new(question.window.from, flooding.to).contains(first_rise[0].at));
 
     server.restart();
     scraper.catch_up(&server);
@@ -84,9 +84,9 @@ fn scrapes_of_a_real_server_come_back_as_its_own_readings() {
     assert_eq!((source.traces.len(), runs), (1, vec![first_run.as_str(), server.info().run_id().unwrap()]));
     assert_eq!(source.traces[0].readings.last().unwrap().calls_of("del"), Some(0));
 
+    scraper.catch_up(&other);
     assert!(refusal(&scraper.options(), &[]).contains(r#"pod="cache-1"'"#));
     let named = Options { selector: "pod=cache-0".parse().unwrap(), ..scraper.options() };
-    scraper.catch_up(&other);
     assert_eq!(read(&named, &question, &[], now()).unwrap().traces[0].readings[0].run_id(), other.info().run_id());
 }
 
@@ -100,22 +100,23 @@ fn a_long_range_stays_within_the_point_limit_and_keeps_the_peak_and_the_time_of_
             String::new()
         });
 
-    let source = read(&scraper.options(), &since(ago(DAY_MS * 3 / 2)), &[], now()).unwrap();
+    let source = read(&scraper.options(), &since(end.plus_ms(-DAY_MS * 3 / 2)), &[], end).unwrap();
     let readings = &source.traces[0].readings;
     assert!(readings.len() <= 2002 && readings[0].at < start.plus_ms(600_000), "{}", readings.len());
     assert!(readings.iter().all(|reading| reading.number("evicted_keys") == Some(evicted(reading.at))));
     assert_eq!(readings.iter().filter_map(|reading| reading.number("used_memory")).max(), Some(999));
     assert_eq!((&readings[0].calls, &source.gaps), (&None, &Vec::new()));
 
-    let last_hour = read(&scraper.options(), &question(), &[], now()).unwrap();
-    assert!((7_200_000..7_500_000).contains(&now().ms_since(last_hour.traces[0].readings[0].at)));
+    let last_hour = read(&scraper.options(), &question(), &[], end).unwrap();
+    assert!((7_200_000..7_500_000).contains(&end.ms_since(last_hour.traces[0].readings[0].at)));
 }
 
 #[test]
 fn a_pod_that_came_back_at_another_address_is_one_node_and_its_absence_is_a_gap() {
-    let life = |instance: &str, run, from_ms, to_ms| {
+    let end = ago(0);
+    let life = |instance: &str, run, from_ms: i64, to_ms: i64| {
         let labels = format!(r#"instance="{instance}",pod="ca\"}}che-0""#);
-        samples(&labels, run, Span::new(ago(from_ms), ago(to_ms)), |_| 0, |_| 1)
+        samples(&labels, run, Span::new(end.plus_ms(-from_ms), end.plus_ms(-to_ms)), |_| 0, |_| 1)
     };
     let neighbour =
         samples(r#"instance="redis://me:hunter2@c:6379""#, "r3", Span::new(ago(600_000), ago(0)), |_| 0, |_| 1);
@@ -127,7 +128,7 @@ fn a_pod_that_came_back_at_another_address_is_one_node_and_its_absence_is_a_gap(
         [Source { traces: vec![trace], ..Source::new(OriginKind::Live, address, &[]) }]
     };
 
-    let source = read(&scraper.options(), &since(ago(2_400_000)), &at("b:6379"), now()).unwrap();
+    let source = read(&scraper.options(), &since(end.plus_ms(-2_400_000)), &at("b:6379"), end).unwrap();
     let [Trace { readings, .. }] = &source.traces[..] else { panic!("{source:#?}") };
     assert_eq!((readings[0].run_id(), readings.last().unwrap().run_id()), (Some("r1"), Some("r2")));
     assert!(source.gaps[0].contains("no sample of b:9121 for 10 min"), "{:?}", source.gaps);

@@ -17,7 +17,7 @@ pub struct Scraper {
 }
 
 impl Scraper {
-    /// It scrapes each server five times a second, under the label `pod="cache-N"`.
+    /// It scrapes each server each second, under the label `pod="cache-N"`.
     pub fn of(servers: &[&Server]) -> Self {
         let (mut exporters, mut targets) = (Vec::new(), Vec::new());
         for (index, server) in servers.iter().enumerate() {
@@ -28,7 +28,8 @@ impl Scraper {
             // The exporter has a `role` too, which Prometheus then renames.
             targets.push(format!("{{targets: ['{address}'], labels: {{pod: cache-{index}, role: cache}}}}"));
         }
-        let jobs = format!("[{{job_name: redis, scrape_interval: 200ms, static_configs: [{}]}}]", targets.join(","));
+        // A scrape may take no longer than the interval. At the step of a query, each one is seen whenever it is asked for.
+        let jobs = format!("[{{job_name: redis, scrape_interval: 1s, static_configs: [{}]}}]", targets.join(","));
         Self::start(TempDir::new().unwrap(), &jobs, "", exporters)
     }
 

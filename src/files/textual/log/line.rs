@@ -162,6 +162,9 @@ pub fn unwrapped(record: &Map<String, Value>) -> Option<String> {
 /// The name by which a prefix tells one server's lines from another's; empty if it has none.
 pub fn stream(prefix: &str) -> Cow<'_, str> {
     let prefix = prefix.trim();
+    if prefix.is_empty() {
+        return prefix.into();
+    }
     if let Some((container, _)) = prefix.split_once('|') {
         return container.trim().into();
     }

@@ -8,8 +8,9 @@ mod message;
 mod nodes;
 mod run;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 pub use line::unwrapped;
 pub use nodes::traces;
 use serde_json::{Map, Value};
@@ -59,7 +60,7 @@ impl Log {
             now,
             runs: BTreeMap::new(),
             next_run: 0,
-            streams: HashMap::new(),
+            streams: HashMap::default(),
             drafts: Kept::new(window),
             kill_reader: Kills::default(),
             kills: Kept::at_most(MOST_KILLS, window),

@@ -7,7 +7,7 @@ use super::kills::Kill;
 use super::run::{Draft, Run};
 use super::{Log, line};
 use crate::evidence::{Event, Happening, Identity, Reading, Role, Trace};
-use crate::files::textual::Context;
+use crate::files::Context;
 use crate::files::textual::clock::{Anchor, Clock};
 use crate::files::textual::stamp::Stamp;
 

@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::meaning::Meaning;
 use super::{Found, Series};
 use crate::evidence::Moment;
-use crate::files::textual::Context;
+use crate::files::Context;
+use crate::files::text::json_object;
 use crate::files::textual::stamp::Stamp;
 
 #[derive(Default, Deserialize)]
@@ -38,20 +39,14 @@ struct Datapoint {
     average: Option<f64>,
 }
 
-/// From the first line that opens an object: a command line or a code fence may stand above it.
-fn object(text: &[u8]) -> Option<&[u8]> {
-    let starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text)).take(10);
-    starts.map(|start| text[start..].trim_ascii_start()).find(|rest| rest.starts_with(b"{"))
-}
-
 pub fn recognises(head: &[u8]) -> bool {
-    let has = |name: &str| object(head).is_some_and(|json| memchr::memmem::find(json, name.as_bytes()).is_some());
+    let has = |name: &str| json_object(head).is_some_and(|json| memchr::memmem::find(json, name.as_bytes()).is_some());
     has("\"MetricDataResults\"") || (has("\"Datapoints\"") && has("\"Label\""))
 }
 
 pub fn read(mut text: &[u8], context: &Context<'_>) -> Result<Found> {
     let (mut found, mut goes_on) = (Found::default(), false);
-    while let Some(json) = object(text) {
+    while let Some(json) = json_object(text) {
         let mut pages = serde_json::Deserializer::from_slice(json).into_iter::<Page>();
         let Some(page) = pages.next() else { break };
         text = &json[pages.byte_offset()..];
@@ -77,6 +72,7 @@ fn statistics(label: String, datapoints: Vec<Datapoint>) -> Metric {
 }
 
 fn add(Metric { id, label, timestamps, values, status_code }: Metric, found: &mut Found, now: Moment) -> Result<()> {
+    let label = if label.is_empty() { id.clone() } else { label };
     // With several nodes in one query the label may be the node's name alone.
     let names_a_node = label.contains('-') && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     let by_id = || Some(Meaning { node: label.clone(), ..Meaning::of(&id).filter(|_| names_a_node)? });

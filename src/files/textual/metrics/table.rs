@@ -10,7 +10,7 @@ use regex::Regex;
 use super::meaning::Meaning;
 use super::{Found, Series, number};
 use crate::evidence::Moment;
-use crate::files::textual::Context;
+use crate::files::Context;
 use crate::files::textual::lines::pattern;
 use crate::files::textual::stamp::Stamp;
 use crate::zone::Zone;

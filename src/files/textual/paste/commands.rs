@@ -2,6 +2,7 @@
 
 use super::items::Item;
 use crate::evidence::{Change, Finding, Happening, Held, Key, Moment, Removal, Span, Ttl};
+use crate::files::FIRST_SERVER;
 use crate::files::textual::words::lower;
 use crate::files::wanted::Wanted;
 use crate::live::slowlog;
@@ -90,10 +91,7 @@ impl Command<'_> {
         let Ok(number) = self.word(index).parse::<i64>() else { return Some(Ttl::Unknown) };
         let ms = if unit.starts_with('p') { number } else { number.saturating_mul(1000) };
         match (unit.ends_with("at"), self.when.ms() < 1000) {
-            // No server ran before 2009, so an earlier deadline had passed even if nothing dates the command.
-            (true, _) => {
-                (Moment(ms) > self.when.from.max(Moment::from_seconds(1_230_768_000))).then_some(Ttl::Until(Moment(ms)))
-            }
+            (true, _) => (Moment(ms) > self.when.from.max(FIRST_SERVER)).then_some(Ttl::Until(Moment(ms))),
             (false, _) if ms <= 0 => None,
             (false, true) => Some(Ttl::Until(self.when.from.plus_ms(ms))),
             (false, false) => Some(Ttl::Some),

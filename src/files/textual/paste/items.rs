@@ -73,7 +73,7 @@ impl Iterator for Items<'_> {
         let (text, quoted) = if self.several {
             let rest = rest.trim_start_matches(BETWEEN);
             let (word, after) = match words::quoted(rest) {
-                Some(found) => found,
+                Some((word, after)) => (word.into_owned(), after),
                 // Words that follow a numbered reply are someone's comment.
                 None if rest.is_empty() || self.depth > 0 => return None,
                 None => rest.split_once(BETWEEN).map_or((rest.into(), ""), |(word, after)| (word.into(), after)),

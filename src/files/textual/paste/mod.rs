@@ -11,6 +11,7 @@ mod prompt;
 mod story;
 mod transcript;
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 pub use items::Items;
@@ -72,9 +73,10 @@ impl<'a> Paste<'a> {
 
     /// Takes a line that is certainly a command or a reply.
     pub fn claims(&mut self, line: &str, number: u64) -> bool {
-        let text = words::straightened(lines::bare(line));
         let exact = lines::bare(line);
-        if let Some(monitored) = monitor::parse(exact).or_else(|| (text != exact).then(|| monitor::parse(&text))?) {
+        let text = words::straightened(exact);
+        let with_straight_quotes = || if text.len() == exact.len() { None } else { monitor::parse(&text) };
+        if let Some(monitored) = monitor::parse(exact).or_else(with_straight_quotes) {
             self.monitored(monitored, number);
         } else if let Some(prompt) = prompt::parse(line) {
             self.prompt(prompt, number);
@@ -134,7 +136,13 @@ impl<'a> Paste<'a> {
         self.transcript.expect((!known_by_shape && !filtered).then_some(words), db, number);
     }
 
-    fn monitored(&mut self, Monitored { when, db, by, words }: Monitored, number: u64) {
+    fn monitored(&mut self, monitored: Monitored<'_>, number: u64) {
+        let Monitored { when, db, .. } = monitored;
+        self.recognised |= db.is_some() || when.from.bounded().is_some();
+        if !monitored.bears_on(&self.wanted) {
+            return;
+        }
+        let (by, words) = (monitored.by(), monitored.words.into_iter().map(Cow::into_owned).collect::<Vec<_>>());
         let command = Command { words: &words, db, when, wanted: &self.wanted };
         let mut happenings = command.sent();
         if let (Some(key), Some(Some(ttl))) = (command.key(1), command.ttl_change()) {
@@ -144,7 +152,7 @@ impl<'a> Paste<'a> {
                 false => Happening::Remark { text: format!("{} was sent for {key}", command.verb().to_uppercase()) },
             });
         }
-        self.recognised |= db.is_some() || when.from.bounded().is_some() || !happenings.is_empty();
+        self.recognised |= !happenings.is_empty();
         for what in happenings {
             match &what {
                 Happening::Key { key, change: Change::Written { .. }, .. } => {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::lists::Notification;
 use crate::evidence::{Change, Event, Happening, Key, Question, Reading, Removal, Role, Span};
+use crate::files::Context;
 use crate::files::glob;
-use crate::files::textual::Context;
 use crate::files::wanted::Wanted;
 use crate::recorder::meaning::{self, Around};
 

@@ -53,6 +53,8 @@ pub fn parse(line: &str) -> Option<Prompt> {
               (?: \[(?<db>\d+)\] )? (?: \([\w\ ]+\) )? (?: > | &gt; )",
         )
     });
+    // Every prompt ends in `>` or `&gt;`, and every client's name in `-cli`. Few lines of a log hold any.
+    memchr::memchr3(b'>', b'&', b'-', line.as_bytes())?;
     let text = lines::bare(line);
     let typed = |command: &str| {
         words::split(command)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::info::Pasted;
 use crate::evidence::{Change, Event, Happening, Identity, Look, Moment, Reading, Source, Span, Trace};
-use crate::files::textual::Context;
+use crate::files::Context;
 use crate::files::textual::kept::Kept;
 
 const MOST_READINGS: usize = 4000;

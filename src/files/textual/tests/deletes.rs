@@ -26,9 +26,11 @@ fn a_record_names_the_key_or_its_digest_and_who_asked() {
 
 #[test]
 fn a_flush_needs_no_key_and_a_time_without_a_zone_is_widened() {
-    let source = Case::new().read(r#"{"time":"2026-02-03 10:00:00","command":"FLUSHDB","db":2}"#);
-    assert_eq!(happenings(&source), [Happening::Flush { all: false, db: Some(2) }]);
-    assert!(events(&source)[0].when.ms() > 26 * HOUR && has_gap(&source, "--tz"));
+    for db in ["20", "20.0", "\"20\""] {
+        let source = Case::new().read(&format!(r#"{{"time":"2026-02-03 10:00:00","command":"FLUSHDB","db":{db}}}"#));
+        assert_eq!(happenings(&source), [Happening::Flush { all: false, db: Some(20) }]);
+        assert!(events(&source)[0].when.ms() > 26 * HOUR && has_gap(&source, "--tz"));
+    }
 }
 
 #[test]

@@ -41,7 +41,8 @@ impl Case {
 
     fn outcomes(&self, texts: &[(&str, &[u8])]) -> Vec<Outcome> {
         let texts = texts.iter().map(|&(name, bytes)| Text { name: name.into(), reader: Box::new(bytes) }).collect();
-        super::read(texts, Context { question: &self.question, zone: self.zone, known: &self.known, now: self.now })
+        let Self { question, zone, known, now } = self;
+        super::read(texts, &Context { question, zone: *zone, known, now: *now, progress: &|_| {} })
     }
 
     #[track_caller]
@@ -90,6 +91,7 @@ fn other_files_that_lie_beside_evidence_are_not_taken_for_it() {
         "services:\n  cache:\n    image: redis:7\n    role: master\n    environment:\n      - PASS=x\n",
         "e7d1eecce10fd6bb5eb35b9f99a514335d9ba9ca 127.0.0.1:30001@31001 myself,master - 0 0 1 connected 0-5460\n",
         "{\"time\":\"2026-02-03T10:00:00Z\",\"key\":\"k\",\"command\":\"GET\"}\n",
+        "{\n  \"format\": 1,\n  \"cases\": [{\n    \"maxmemory_policy\": \"allkeys-lru\"\n  }]\n}\n",
         "name,size\nk,1\n",
         "4312\n",
     ] {
