@@ -91,7 +91,13 @@ impl Journal {
     }
 
     /// The events in the order of the file, and how many were left out.
-    pub fn finish(self, key: impl Fn(usize) -> Key, place: impl Fn(usize, u64) -> String) -> (Vec<Event>, u64) {
+    pub fn finish(mut self, key: impl Fn(usize) -> Key, place: impl Fn(usize, u64) -> String) -> (Vec<Event>, u64) {
+        if self.stories.values().map(|story| story.entries.len()).sum::<usize>() > BUDGET {
+            for story in self.stories.values_mut().filter(|story| story.entries.len() > self.budget) {
+                thin(&mut story.entries, self.budget, self.window);
+                story.entries.shrink_to_fit();
+            }
+        }
         let mut entries: Vec<_> = self.general.into_values().flatten().collect();
         for (slot, story) in self.stories {
             // A burst of evictions says nothing of a key that was written after it. Thinning keeps a life's last write.

@@ -83,15 +83,16 @@ impl Input<'_> {
     #[inline(always)]
     pub(super) fn string_if(&mut self, to: &mut Vec<u8>, worth: impl Fn(u64) -> bool) -> Step<bool> {
         let form = self.begin_string()?;
-        self.rest_if(form, to, worth)
+        self.rest_if(form, to, |bytes, _| worth(bytes))
     }
 
-    /// Shows the string to `look`, without a copy if it can. One whose length does not pass `worth` may be skipped.
+    /// Shows the string to `look`, without a copy if it can. It may be skipped if its length and its first bytes, as
+    /// far as they are at hand, do not pass `worth`.
     #[inline(always)]
     pub(super) fn look_at_string<T>(
         &mut self,
         spare: &mut Vec<u8>,
-        worth: impl Fn(u64) -> bool,
+        worth: impl Fn(u64, &[u8]) -> bool,
         look: impl Fn(&[u8]) -> Option<T>,
     ) -> Step<Option<T>> {
         match self.begin_string()? {
@@ -104,9 +105,14 @@ impl Input<'_> {
         }
     }
 
-    fn rest_if(&mut self, form: Form, to: &mut Vec<u8>, worth: impl Fn(u64) -> bool) -> Step<bool> {
+    fn rest_if(&mut self, form: Form, to: &mut Vec<u8>, worth: impl Fn(u64, &[u8]) -> bool) -> Step<bool> {
+        let beginning = match (form, self.buffered()) {
+            // LZF begins with a run of up to 32 bytes as they are, after its length less one.
+            (Form::Compressed { .. }, [last @ ..32, run @ ..]) => run.get(..=usize::from(*last)).unwrap_or(run),
+            _ => &[],
+        };
         match form {
-            Form::Plain { bytes } | Form::Compressed { bytes, .. } if !worth(bytes) => {
+            Form::Plain { bytes } | Form::Compressed { bytes, .. } if !worth(bytes, beginning) => {
                 self.skip_rest(form).map(|()| false)
             }
             form => self.read_rest(form, to).map(|()| true),

@@ -150,12 +150,14 @@ impl Scanner<'_> {
         let wanted = self.wanted;
         if let Some(pattern) = self.pattern {
             let (worth, look) =
-                (|bytes| bytes <= MOST_PATTERN_NAME_BYTES, |name: &_| Some(glob::matches(pattern, name)));
+                (|bytes, _: &_| bytes <= MOST_PATTERN_NAME_BYTES, |name: &_| Some(glob::matches(pattern, name)));
             let matches = input.look_at_string(&mut self.name, worth, look)? == Some(true);
             self.dump.matched += u64::from(matches && self.db == self.asked_db);
-        } else if let Some(number) =
-            input.look_at_string(&mut self.name, |bytes| bytes <= wanted.longest() as u64, |name| wanted.find(name))?
-        {
+        } else if let Some(number) = input.look_at_string(
+            &mut self.name,
+            |bytes, beginning| wanted.may_be(bytes, beginning),
+            |name| wanted.find(name),
+        )? {
             return self.asked_key(input, number, code, flavour, prelude);
         }
         value::pass::<false>(input, code, flavour, &mut Shape::default())

@@ -61,6 +61,17 @@ fn a_key_is_found_in_a_command_too_large_to_keep_and_a_value_is_not() {
     assert_eq!(changes(trace, "j", 0), []);
 }
 
+#[test]
+fn many_busy_keys_each_keep_their_first_write_and_their_end() {
+    let names: Vec<_> = (0..5000).map(|index| format!("key:{index}")).collect();
+    let verbs = ["SETNX"].into_iter().chain(["APPEND"; 12]).chain(["del"]);
+    let aof = aof_of(verbs.flat_map(|verb| names.iter().map(move |name| format!("{verb} {name} v"))));
+    let trace = &read(&aof, &about(&names.iter().map(String::as_str).collect::<Vec<_>>())).traces[0];
+    let kept = changes(trace, "key:77", 0);
+    assert!(trace.events.len() < 40_000, "{}", trace.events.len());
+    assert!(matches!(&kept[..], [Change::Written { command, .. }, .., Change::Removed(_)] if command == "SETNX"));
+}
+
 /// Yields a few bytes at a time, as a slow pipe does.
 struct Trickle<'a>(&'a [u8], fastrand::Rng);
 

@@ -1,5 +1,7 @@
 //! What is read from the RDB files of every build.
 
+use std::collections::BTreeSet;
+
 use keycase::evidence::{Finding, Happening, Held, Moment, OriginKind, Question, Span, Trace, Ttl};
 use keycase::files::glob;
 use sha2::{Digest, Sha256};
@@ -104,6 +106,19 @@ fn a_name_inside_a_value_is_no_match_and_each_database_gets_its_look() {
     let trace = saved(&server, &about(&["k"]));
     let found: Vec<_> = trace.looks.iter().map(|look| (look.db, look.finding == Finding::Absent)).collect();
     assert_eq!(found, [(2, false), (5, false), (0, true)]);
+}
+
+#[test]
+fn compressed_names_that_begin_alike_are_told_apart() {
+    let (server, mut random) = (Server::start(&newest_build(), &[]), fastrand::Rng::with_seed(6));
+    let name = |_| (0..random.usize(..40)).map(|_| random.char('a'..='d')).collect::<String>() + &"x".repeat(30);
+    let names: BTreeSet<_> = (0..600).map(name).collect();
+    server.run_all(names.iter().step_by(2).map(|name| format!("SET {name} v")));
+    let asked: Vec<_> = names.iter().map(String::as_str).step_by(3).collect();
+    let trace = saved(&server, &about(&asked));
+    asked
+        .iter()
+        .for_each(|name| assert_eq!(finding(&trace, name, 0) != &Finding::Absent, server.holds(name), "{name}"));
 }
 
 #[test]
