@@ -9,8 +9,8 @@ use super::readings;
 use crate::evidence::{Reading, Source};
 use crate::phrase;
 
-/// Two weeks of snapshots at one a minute.
-const MOST_ENTRIES: usize = 20_160;
+/// Nearly a year of snapshots at one every five minutes.
+const MOST_ENTRIES: usize = 100_000;
 const MOST_NAMES_SHOWN: usize = 5;
 
 /// The folder's files and those of its AOF folder, manifests first; and then what else it holds.

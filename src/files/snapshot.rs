@@ -4,8 +4,9 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::bytes::Regex;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::text;
@@ -41,17 +42,17 @@ pub fn parse(saved: &[u8], name: &str) -> Result<Source> {
     let damaged = || format!("{name} is not a whole keycase snapshot; take it again with `keycase snapshot -o FILE`");
     let json = text::json_object(saved).with_context(damaged)?.trim_ascii_end();
     let json = json.strip_suffix(b"```").unwrap_or(json);
-    let envelope: Envelope<serde::de::IgnoredAny> = serde_json::from_slice(json).with_context(damaged)?;
-    match (envelope.kind.as_str(), envelope.format) {
-        (KIND, FORMAT) => {}
-        (KIND, other) => {
-            bail!("{name} is a snapshot of format {other}, and this keycase reads {FORMAT}; upgrade keycase")
-        }
-        _ => bail!(damaged()),
-    }
     // An empty object would become a whole record in memory; real ones take over 25 bytes each.
     ensure!(memchr::memchr_iter(b'{', json).count() <= 1000 + json.len() / 16, damaged());
-    let mut source = serde_json::from_slice::<Envelope<Source>>(json).with_context(damaged)?.source;
+    let mut source = match serde_json::from_slice::<Envelope<Source>>(json) {
+        Ok(Envelope { kind, format: FORMAT, source }) if kind == KIND => source,
+        unusable => match serde_json::from_slice::<Envelope<IgnoredAny>>(json) {
+            Ok(Envelope { kind, format, .. }) if kind == KIND && format != FORMAT => {
+                bail!("{name} is a snapshot of format {format}, and this keycase reads {FORMAT}; upgrade keycase")
+            }
+            _ => bail!(unusable.with_context(damaged).err().unwrap_or_else(|| anyhow!(damaged()))),
+        },
+    };
     source.origin.kind = OriginKind::Snapshot;
     source.origin.name = name.to_owned();
     Ok(source)
