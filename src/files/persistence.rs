@@ -27,7 +27,7 @@ pub struct Circumstances {
 /// Reads an RDB file or a single-file AOF. Damage is a gap in the source, and never an error.
 pub fn read(reader: &mut dyn Read, name: &str, known: Circumstances, question: &Question) -> Source {
     let (wanted, mut input) = (Wanted::new(&question.keys), Input::new(reader));
-    let mut history = History::new(question, &wanted, known.whole, false);
+    let mut history = History::of_file(question, &wanted, known.whole);
     let part = Part { name, modified: known.modified };
     if matches!(input.peek(), Ok(b'R' | b'V')) {
         let dump = rdb::scan(&mut input, &wanted, question);
@@ -62,7 +62,7 @@ pub fn read_set(manifest: &Path, listed: &[Listed], marks_off: bool, context: &C
     }
     let meter = Meter::new(&name, raws.iter().flatten().map(|raw| raw.bytes).sum(), context.progress);
     let (question, wanted) = (context.question, Wanted::new(&context.question.keys));
-    let mut history = History::new(question, &wanted, true, true);
+    let mut history = History::of_set(question, &wanted);
     let mut all_read = true;
     for (listed, raw) in listed.iter().zip(raws) {
         match raw.and_then(|raw| Opened::new(raw, meter.clone())) {

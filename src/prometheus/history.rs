@@ -35,13 +35,14 @@ impl History {
             }
             Ok(times)
         };
-        let times = scrape_times()?;
-        let mut readings: Vec<_> = times.iter().map(|time| time.map(Reading::at)).collect();
+        let mut readings: Vec<_> = scrape_times()?.into_iter().map(|time| time.map(Reading::at)).collect();
         let mut fill = |query, absorb: fn(&mut Reading, &Labels, f64)| -> Result<()> {
             for Series { labels, values } in ask(query)? {
-                values
-                    .iter()
-                    .for_each(|&(at, value)| readings[at].iter_mut().for_each(|it| absorb(it, &labels, value)));
+                for (point, value) in values {
+                    if let Some(reading) = &mut readings[point] {
+                        absorb(reading, &labels, value);
+                    }
+                }
             }
             Ok(())
         };
@@ -58,9 +59,10 @@ impl History {
             series.values.iter().for_each(|&(point, bytes)| peaks[point] = bytes);
         }
         // A scrape that landed between two of these queries would put one's values under another's time.
-        let settled = readings.into_iter().zip(peaks).zip(scrape_times()?);
-        let readings =
-            tidy(settled.filter_map(|((it, peak), time)| Some((it.filter(|it| Some(it.at) == time)?, peak))));
+        for (reading, time) in readings.iter_mut().zip(scrape_times()?) {
+            reading.take_if(|reading| Some(reading.at) != time);
+        }
+        let readings = tidy(readings.into_iter().zip(peaks).filter_map(|(reading, peak)| Some((reading?, peak))));
         let (address, pod) = (target.address().map(str::to_owned), target.pod().map(|pod| pod.map(str::to_owned)));
         Ok((!readings.is_empty()).then_some(Self { wanted, address, pod, readings }))
     }

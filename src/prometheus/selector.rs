@@ -11,14 +11,25 @@ use regex::Regex;
 pub type Labels = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Selector(Vec<(String, String, String)>);
+pub struct Selector(Vec<Matcher>);
+
+#[derive(Clone, Debug, PartialEq)]
+struct Matcher {
+    name: String,
+    sign: String,
+    value: String,
+}
 
 impl Selector {
     /// Matches these labels, leaving out those whose names only recent servers can be asked for.
     pub(super) fn of<'a>(labels: impl IntoIterator<Item = (&'a String, &'a String)>) -> Self {
         let plain = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         let labels = labels.into_iter().filter(|(name, _)| plain(name));
-        Self(labels.map(|(name, value)| (name.clone(), "=".into(), value.clone())).collect())
+        Self(
+            labels
+                .map(|(name, value)| Matcher { name: name.clone(), sign: "=".into(), value: value.clone() })
+                .collect(),
+        )
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -27,14 +38,16 @@ impl Selector {
 
     /// PromQL for the series of these metrics.
     pub(super) fn series(&self, metrics: &[&str]) -> String {
-        let name = ("__name__".into(), if metrics.len() == 1 { "=" } else { "=~" }.into(), metrics.join("|"));
+        let sign = if metrics.len() == 1 { "=" } else { "=~" };
+        let name = Matcher { name: "__name__".into(), sign: sign.into(), value: metrics.join("|") };
         format!("{{{}}}", Self([vec![name], self.0.clone()].concat()))
     }
 }
 
 impl fmt::Display for Selector {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let each = self.0.iter().map(|(name, sign, value)| format!("{name}{sign}{}", serde_json::json!(value)));
+        let each =
+            self.0.iter().map(|Matcher { name, sign, value }| format!("{name}{sign}{}", serde_json::json!(value)));
         out.write_str(&each.collect::<Vec<_>>().join(","))
     }
 }
@@ -60,10 +73,10 @@ impl FromStr for Selector {
                 Some(quoted) => serde_json::from_str(&format!("\"{quoted}\"")).unwrap_or_else(|_| quoted.to_owned()),
                 None => found.iter().skip(4).flatten().map(|part| part.as_str()).collect(),
             };
-            matchers.push((found[1].to_owned(), found[2].to_owned(), value));
+            matchers.push(Matcher { name: found[1].into(), sign: found[2].into(), value });
             rest = &rest[found[0].len()..];
         }
-        matchers.retain(|(name, ..)| name != "__name__");
+        matchers.retain(|matcher| matcher.name != "__name__");
         Ok(Self(matchers))
     }
 }

@@ -83,5 +83,5 @@ fn size_read(keycase: &Keycase, path: &Path, key: &str) -> String {
     let timeline = Outcome::of(&mut offline(keycase, &["timeline", key, "--format", "json"], path)).json();
     let found = |kind: &str| timeline["events"].as_array().unwrap().iter().any(|event| event["kind"] == kind);
     assert!(found("in_snapshot") || found("written") || found("started"), "{timeline}");
-    format!("{:.1}", indicatif::DecimalBytes(timeline["sources"][0]["bytes"].as_u64().unwrap()))
+    indicatif::DecimalBytes(timeline["sources"][0]["bytes"].as_u64().unwrap()).to_string()
 }

@@ -100,10 +100,12 @@ pub enum Side {
 
 impl Side {
     pub fn of(when: Span, window: Span) -> Self {
-        match () {
-            () if when.to < window.from => Self::Before,
-            () if when.from > window.to => Self::After,
-            () => Self::Within,
+        if when.to < window.from {
+            Self::Before
+        } else if when.from > window.to {
+            Self::After
+        } else {
+            Self::Within
         }
     }
 }

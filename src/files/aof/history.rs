@@ -46,8 +46,13 @@ pub struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    /// `from_empty` says that the data before the first file was empty, so a base is all there was.
-    pub fn new(question: &'a Question, wanted: &'a Wanted<'a>, from_empty: bool, multi_part: bool) -> Self {
+    /// Of all the files that a manifest lists.
+    pub fn of_set(question: &'a Question, wanted: &'a Wanted<'a>) -> Self {
+        Self { parts: Some(Vec::new()), ..Self::of_file(question, wanted, true) }
+    }
+
+    /// `from_empty` says that there was no data before the file's first record.
+    pub fn of_file(question: &'a Question, wanted: &'a Wanted<'a>, from_empty: bool) -> Self {
         Self {
             question,
             wanted,
@@ -55,7 +60,7 @@ impl<'a> History<'a> {
             beginning: if from_empty { Beginning::Empty } else { Beginning::Unknown },
             trace: Trace::default(),
             gaps: Vec::new(),
-            parts: multi_part.then(Vec::new),
+            parts: None,
             modified: None,
             broken: false,
             cut_short: false,

@@ -15,7 +15,13 @@ pub struct Kept<T> {
     seen: u64,
 }
 
-type Rank = (bool, i64, Reverse<u64>);
+/// The greatest are dropped first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    routine: bool,
+    distance_ms: i64,
+    age: Reverse<u64>,
+}
 
 impl<T> Kept<T> {
     pub fn new(window: Span) -> Self {
@@ -34,7 +40,7 @@ impl<T> Kept<T> {
         }
         self.seen += 1;
         let distance_ms = when.from.ms_since(self.window.to).max(self.window.from.ms_since(when.to)).max(0);
-        self.records.push(((routine, distance_ms, Reverse(self.seen)), record));
+        self.records.push((Rank { routine, distance_ms, age: Reverse(self.seen) }, record));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &T> {

@@ -8,55 +8,99 @@ use regex::Regex;
 
 /// The rest of a longer line is passed over. A whole escaped INFO takes a hundredth of this.
 const MOST_LINE_BYTES: usize = 1 << 20;
+const ESCAPE: u8 = 0x1b;
 
 /// Calls `each` with every line's number and text. LF, CR LF, CR CR LF and a lone CR each end one line.
-pub fn for_each(mut reader: impl BufRead, mut each: impl FnMut(u64, &str)) -> io::Result<()> {
-    let (mut line, mut number, mut returns) = (Vec::new(), 0, 0);
-    let mut end = |line: &mut Vec<u8>| {
-        number += 1;
-        match std::str::from_utf8(line) {
-            Ok(text) => each(number, &plain(text)),
-            Err(_) => each(number, &plain(&String::from_utf8_lossy(line))),
-        }
-        line.clear();
-    };
+pub fn for_each(mut reader: impl BufRead, each: impl FnMut(u64, &str)) -> io::Result<()> {
+    let mut splitter = Splitter { each, number: 0, held: Vec::new(), returns: 0 };
     loop {
         let buffer = match reader.fill_buf() {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             other => other?,
         };
-        let stop = memchr::memchr2(b'\n', b'\r', buffer);
-        let mut text = &buffer[..stop.unwrap_or(buffer.len())];
-        if !text.is_empty() || buffer.is_empty() {
-            (0..std::mem::take(&mut returns)).for_each(|_| end(&mut line));
-        }
         if buffer.is_empty() {
-            if !line.is_empty() {
-                end(&mut line);
-            }
+            splitter.finish();
             return Ok(());
         }
+        let first_end = memchr::memchr(b'\n', buffer).map_or(0, |at| at + 1);
+        let last_end = memchr::memrchr(b'\n', buffer).map_or(0, |at| at + 1);
+        splitter.any_bytes(&buffer[..first_end]);
+        splitter.whole_lines(&buffer[first_end..last_end]);
+        splitter.any_bytes(&buffer[last_end..]);
+        let used = buffer.len();
+        reader.consume(used);
+    }
+}
+
+struct Splitter<F> {
+    each: F,
+    number: u64,
+    /// The line so far.
+    held: Vec<u8>,
+    /// The CRs that came after it, which end one line if an LF follows and else one each.
+    returns: u64,
+}
+
+impl<F: FnMut(u64, &str)> Splitter<F> {
+    /// Nearly all of a large text needs no cleaning, and is quicker to check at once than line by line.
+    fn whole_lines(&mut self, bytes: &[u8]) {
+        let is_clean = bytes.is_ascii() && memchr::memchr3(b'\r', ESCAPE, 0, bytes).is_none();
+        let Some(text) = str::from_utf8(bytes).ok().filter(|_| is_clean) else { return self.any_bytes(bytes) };
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', bytes) {
+            self.number += 1;
+            (self.each)(self.number, &text[start..end.min(start + MOST_LINE_BYTES)]);
+            start = end + 1;
+        }
+    }
+
+    fn any_bytes(&mut self, mut bytes: &[u8]) {
+        while let Some(at) = memchr::memchr2(b'\n', b'\r', bytes) {
+            self.hold(&bytes[..at]);
+            if bytes[at] == b'\r' {
+                self.returns += 1;
+            } else {
+                self.returns = 0;
+                self.end_line();
+            }
+            bytes = &bytes[at + 1..];
+        }
+        self.hold(bytes);
+    }
+
+    fn hold(&mut self, mut text: &[u8]) {
+        if !text.is_empty() {
+            self.end_returns();
+        }
         // A log that was truncated under a running server begins with a run of zero bytes.
-        while let (true, [0, rest @ ..]) = (line.is_empty(), text) {
+        while let (true, [0, rest @ ..]) = (self.held.is_empty(), text) {
             text = rest;
         }
-        line.extend_from_slice(&text[..text.len().min(MOST_LINE_BYTES - line.len())]);
-        match stop.map(|at| buffer[at]) {
-            Some(b'\r') => returns += 1_u64,
-            Some(_) => {
-                returns = 0;
-                end(&mut line);
-            }
-            None => {}
+        self.held.extend_from_slice(&text[..text.len().min(MOST_LINE_BYTES - self.held.len())]);
+    }
+
+    fn end_returns(&mut self) {
+        (0..std::mem::take(&mut self.returns)).for_each(|_| self.end_line());
+    }
+
+    fn end_line(&mut self) {
+        self.number += 1;
+        let text = str::from_utf8(&self.held).map_or_else(|_| String::from_utf8_lossy(&self.held), Cow::from);
+        (self.each)(self.number, &plain(&text));
+        self.held.clear();
+    }
+
+    fn finish(&mut self) {
+        self.end_returns();
+        if !self.held.is_empty() {
+            self.end_line();
         }
-        let used = stop.map_or(buffer.len(), |at| at + 1);
-        reader.consume(used);
     }
 }
 
 fn plain(line: &str) -> Cow<'_, str> {
     static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-z]"));
-    if line.is_ascii() && memchr::memchr(0x1b, line.as_bytes()).is_none() {
+    if line.is_ascii() && memchr::memchr(ESCAPE, line.as_bytes()).is_none() {
         return line.into();
     }
     COLOUR.replace_all(line, "").replace(['\u{a0}', '\u{202f}'], " ").replace(['\u{feff}', '\u{200b}'], "").into()
@@ -88,9 +132,13 @@ mod tests {
     use super::*;
 
     fn split(bytes: &[u8]) -> Vec<String> {
-        let mut lines = Vec::new();
-        for_each(io::BufReader::with_capacity(3, bytes), |_, line| lines.push(line.to_owned())).unwrap();
-        lines
+        let [trickled, at_once] = [3, bytes.len()].map(|capacity| {
+            let mut lines = Vec::new();
+            for_each(io::BufReader::with_capacity(capacity, bytes), |_, line| lines.push(line.to_owned())).unwrap();
+            lines
+        });
+        assert_eq!(trickled, at_once);
+        at_once
     }
 
     #[test]

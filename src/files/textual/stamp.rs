@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use chrono::{Datelike, NaiveDate};
+use chrono::{Datelike, Month, NaiveDate};
 use regex::Regex;
 
 use super::lines::pattern;
@@ -45,13 +45,12 @@ impl Stamp {
 
     /// Unix time in seconds, milliseconds, microseconds or nanoseconds, told apart by size: from 2001 to 2286.
     pub fn unix(text: &str) -> Option<Self> {
-        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-        let digits = || whole.bytes().chain(fraction.bytes());
-        if !matches!(whole.len(), 10 | 13 | 16 | 19) || !digits().all(|digit| digit.is_ascii_digit()) {
-            return None;
-        }
-        let ms = digits().chain([b'0'; 3]).take(13).fold(0, |ms, digit| ms * 10 + i64::from(digit - b'0'));
-        Some(Self::Exact(last_digit(ms, whole.len() + fraction.len() - 10)))
+        let (seconds, rest) = text.as_bytes().split_at_checked(10)?;
+        let (below_seconds, fraction) = at_point(rest, b".");
+        let decimals = if below_seconds.is_empty() { fraction } else { below_seconds };
+        let ms = number(seconds)? * 1000 + milliseconds(decimals)?;
+        let is_a_unit = matches!(below_seconds.len(), 0 | 3 | 6 | 9) && fraction.iter().all(u8::is_ascii_digit);
+        is_a_unit.then(|| Self::Exact(last_digit(ms, decimals.len())))
     }
 
     /// The first date and time in a text: ISO 8601, RFC 2822, or that of syslog, `date` or `dmesg -T`.
@@ -94,16 +93,15 @@ pub fn shifted(span: Span, ms: i64) -> Span {
 }
 
 pub fn month_number(name: &str) -> Option<u32> {
-    let months = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-    (1..).zip(months).find_map(|(number, month)| month.eq_ignore_ascii_case(name).then_some(number))
+    name.parse().ok().map(|month: Month| month.number_from_month())
 }
 
 /// `clock` is `10:00`, `10:00:00` or `10:00:00.120`.
 pub fn shown(year: Option<i32>, month: u32, day: u32, clock: &str, before: Moment) -> Option<Span> {
-    let (whole, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, ""));
-    let mut parts = whole.split(':').map(|part| part.parse::<u32>().ok());
+    let (whole, fraction) = at_point(clock.as_bytes(), b".,");
+    let mut parts = whole.split(|&byte| byte == b':').map(|part| u32::try_from(number(part)?).ok());
     let (hour, minute, second) = (parts.next()??, parts.next()??, parts.next());
-    let ms = fraction.chars().chain(['0'; 3]).take(3).try_fold(0, |ms, digit| Some(ms * 10 + digit.to_digit(10)?))?;
+    let ms = milliseconds(fraction)? as u32;
     let in_year = |year| {
         let date = NaiveDate::from_ymd_opt(year, month, day)?;
         Some(date.and_hms_milli_opt(hour, minute, second.unwrap_or(Some(0))?, ms)?.and_utc().timestamp_millis())
@@ -120,6 +118,24 @@ pub fn shown(year: Option<i32>, month: u32, day: u32, clock: &str, before: Momen
         Some(_) => last_digit(from, fraction.len()),
         None => Span::new(Moment(from), Moment(from + 59_999)),
     })
+}
+
+/// What stands before and after a decimal mark.
+fn at_point<'t>(text: &'t [u8], marks: &[u8]) -> (&'t [u8], &'t [u8]) {
+    let point = text.iter().position(|byte| marks.iter().any(|mark| mark == byte));
+    point.map_or((text, &[]), |point| (&text[..point], &text[point + 1..]))
+}
+
+/// Of one to ten digits.
+fn number(digits: &[u8]) -> Option<i64> {
+    let is_number = (1..=10).contains(&digits.len()) && digits.iter().all(u8::is_ascii_digit);
+    is_number.then(|| digits.iter().fold(0, |number, digit| number * 10 + i64::from(digit - b'0')))
+}
+
+/// Of the decimals of a second.
+fn milliseconds(decimals: &[u8]) -> Option<i64> {
+    let first_three = [0, 1, 2].map(|place| decimals.get(place).copied().unwrap_or(b'0'));
+    number(&first_three).filter(|_| decimals.iter().all(u8::is_ascii_digit))
 }
 
 fn last_digit(from_ms: i64, decimals: usize) -> Span {

@@ -35,7 +35,9 @@ impl History<'_> {
         if found.iter().any(|(_, anchor)| anchor.offset_ms != found[0].1.offset_ms) {
             found.clear();
         }
-        if let (true, Some(run)) = (found.is_empty(), self.runs.last().filter(|run| is_it(run))) {
+        if found.is_empty()
+            && let Some(run) = self.runs.last().filter(|run| is_it(run))
+        {
             // Until the first save, the field holds the time of the start.
             let saved = reading.number("rdb_last_save_time").and_then(|seconds| i64::try_from(seconds).ok());
             let saved = saved.map(Span::second).filter(|saved| reading.started().is_some_and(|it| it.to < saved.from));
@@ -63,10 +65,12 @@ impl History<'_> {
     /// An anchor from the RDB file that lies beside the log.
     pub fn anchor_from(&self, source: &Source, log_name: &str) -> Option<(usize, Anchor)> {
         let beside = Path::new(&source.origin.name).parent() == Path::new(log_name).parent();
+        if source.origin.kind != OriginKind::Rdb || !beside {
+            return None;
+        }
         let mut events = source.traces.iter().flat_map(|trace| &trace.events);
         let saved = events.find(|event| event.what == Happening::Saved && event.when.ms() < 2000)?.when;
         let index = self.runs.iter().rposition(|run| run.last_save.is_some())?;
-        (source.origin.kind == OriginKind::Rdb && beside).then_some(())?;
         Some((index, self.by_save(self.runs[index], saved, |save| save.0)?))
     }
 

@@ -64,7 +64,7 @@ const TROUBLES: &[(&str, &str)] = &[
 ];
 
 pub fn classify(text: &str) -> Option<Message<'_>> {
-    let starts = |words: &str| text.starts_with(words);
+    let starts = |words: &str| opens(text, words);
     let any = |openings: &[&str]| openings.iter().any(|words| starts(words));
     let command = |name: &str| Happening::Command { name: name.into() };
     if let Some(step) = step(text) {
@@ -73,8 +73,10 @@ pub fn classify(text: &str) -> Option<Message<'_>> {
     Some(match () {
         () if starts("DB saved on disk") => Message::Saved,
         () if starts("Background saving terminated with success") => Message::SavedInBackground,
-        () if starts("Background ") && text.contains(" started by pid ") => {
-            Message::Forked { child: number_after(text, " pid ")?, to_save: starts("Background saving") }
+        () if starts("Background ")
+            && let Some(child) = number_after(text, " started by pid ") =>
+        {
+            Message::Forked { child, to_save: starts("Background saving") }
         }
         () if any(&["Failed listening on port", "Could not create server TCP", "Creating Server TCP listening"]) => {
             Message::CannotListen
@@ -106,8 +108,8 @@ pub fn classify(text: &str) -> Option<Message<'_>> {
     })
 }
 
-fn step(text: &str) -> Option<Step> {
-    let starts = |words: &str| text.starts_with(words);
+pub fn step(text: &str) -> Option<Step> {
+    let starts = |words: &str| opens(text, words);
     let version = |flavour: &str, number| {
         Version::parse(if flavour == "Valkey" { Flavour::Valkey } else { Flavour::Redis }, number)
     };
@@ -131,7 +133,7 @@ fn step(text: &str) -> Option<Step> {
 }
 
 fn replication(text: &str) -> Option<Message<'_>> {
-    let starts = |words: &str| text.starts_with(words);
+    let starts = |words: &str| opens(text, words);
     Some(match (word(text, 0), word(text, 1)) {
         _ if starts("Failover election won") => Message::Part(Happening::Promoted { offset: None }),
         _ if starts("Setting secondary replication ID") => {
@@ -186,7 +188,7 @@ fn sentinel(text: &str) -> Option<Happening> {
 fn trouble(text: &str) -> Option<Happening> {
     let closed = (text.starts_with("Client id=") && text.contains("output buffer limits"))
         .then_some("A client was closed for the size of its output buffer");
-    let known = TROUBLES.iter().find(|(opening, _)| text.starts_with(opening)).map(|(_, said)| *said);
+    let known = TROUBLES.iter().find(|(opening, _)| opens(text, opening)).map(|(_, said)| *said);
     known.or(closed).map(|said| Happening::Remark { text: said.into() })
 }
 
@@ -200,7 +202,7 @@ pub fn replication_ids(text: &str) -> impl Iterator<Item = &str> {
         "Master replication ID changed",
         "Primary replication ID changed",
     ];
-    ids(if OPENINGS.iter().any(|words| text.starts_with(words)) { text } else { "" })
+    ids(if OPENINGS.iter().any(|words| opens(text, words)) { text } else { "" })
 }
 
 fn ids(text: &str) -> impl Iterator<Item = &str> {
@@ -209,7 +211,7 @@ fn ids(text: &str) -> impl Iterator<Item = &str> {
 
 /// The client in `(user request from 'id=3 addr=10.0.0.7:5123 name=ops user=default')`.
 pub fn requester(text: &str) -> Option<Actor> {
-    let (_, client) = text.split_once(" request from '")?;
+    let client = after(text, " request from '")?;
     let field = |name| {
         let value = client.trim_end_matches([')', '\'']).split(' ').find_map(|pair| pair.strip_prefix(name))?;
         (!value.is_empty() && value != "*redacted*").then(|| value.to_owned())
@@ -217,12 +219,21 @@ pub fn requester(text: &str) -> Option<Actor> {
     Some(Actor { address: field("addr="), name: field("name="), user: field("user="), ..Actor::default() })
 }
 
+/// Every line is tried against dozens of openings, and the first byte turns nearly all away without a call.
+#[inline(always)]
+fn opens(text: &str, words: &str) -> bool {
+    text.as_bytes().first() == words.as_bytes().first() && text.starts_with(words)
+}
+
 fn word(text: &str, index: usize) -> &str {
-    let ends = memchr::memchr_iter(b' ', text.as_bytes()).chain([text.len()]);
-    let mut words = ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..end]));
-    words.nth(index).unwrap_or_default()
+    text.split_ascii_whitespace().nth(index).unwrap_or_default()
 }
 
 fn number_after<N: std::str::FromStr>(text: &str, words: &str) -> Option<N> {
-    leading_digits(text.split_once(words)?.1).parse().ok()
+    leading_digits(after(text, words)?).parse().ok()
+}
+
+/// As `split_once`, whose set-up costs more than a search of one line.
+fn after<'t>(text: &'t str, words: &str) -> Option<&'t str> {
+    Some(&text[memchr::memmem::find(text.as_bytes(), words.as_bytes())? + words.len()..])
 }

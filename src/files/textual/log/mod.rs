@@ -28,6 +28,8 @@ use crate::evidence::{Happening, Moment, Span};
 const COLLECTOR_LAG_MS: i64 = 60_000;
 /// Processes without events that are remembered, besides those with events.
 const MOST_QUIET_RUNS: u64 = 1000;
+/// The latest runs, whose lines a cut in the text may have taken.
+const MOST_INTERLEAVED_RUNS: usize = 16;
 /// Each kill that no log accounts for becomes a node of its own.
 const MOST_KILLS: usize = 200;
 
@@ -35,7 +37,6 @@ pub struct Log {
     now: Moment,
     runs: BTreeMap<u64, Run>,
     next_run: u64,
-    /// For each stream, the latest run of each process id.
     streams: HashMap<String, Stream>,
     drafts: Kept<(u64, Draft)>,
     kill_reader: Kills,
@@ -50,6 +51,7 @@ pub struct Log {
 
 #[derive(Default)]
 struct Stream {
+    /// The latest run of each process id.
     runs: HashMap<u32, u64>,
     latest: u64,
 }
@@ -89,8 +91,7 @@ impl Log {
     pub fn absorb_other(&mut self, text: &str, number: u64) {
         self.interrupted |= !text.is_empty();
         if super::lines::marks_a_cut(text) {
-            let latest = self.runs.values_mut().rev().take(16);
-            latest.for_each(Run::lines_are_missing);
+            self.runs.values_mut().rev().take(MOST_INTERLEAVED_RUNS).for_each(Run::lines_are_missing);
         }
         let kill = self.kill_reader.absorb(text, number, self.now);
         self.keep_kill(kill);
@@ -122,12 +123,20 @@ impl Log {
     fn line(&mut self, mut line: Line<'_>, number: u64) {
         self.settle_process_id(&mut line);
         let line = &line;
-        (self.recognised, self.lacks_year) = (true, self.lacks_year || line.lacks_year);
-        let message = message::classify(line.message.trim_end_matches([' ', '"']));
+        self.recognised = true;
+        self.lacks_year |= line.lacks_year;
+        let text = line.message.trim_end_matches([' ', '"']);
+        // Of a child's lines only the steps of a start-up count, which Redis writes under that letter.
+        let message = if line.writer == Writer::Child {
+            message::step(text).map(Message::StartUp)
+        } else {
+            message::classify(text)
+        };
         let Some(id) = self.run_of(line, message.as_ref()) else { return };
         let Some(run) = self.runs.get_mut(&id) else { return };
         let mut stamp = line.stamp;
         if let (Some(_), Stamp::Shown(shown)) = (&message, stamp)
+            && !line.prefix.is_empty()
             && let Some(Stamp::Exact(collected)) = Stamp::find(line.prefix, self.now)
             && let around = Span::new(collected.from.plus_ms(-COLLECTOR_LAG_MS), collected.to.plus_ms(1000))
             && let Some(anchor) = Anchor::matching(stamp, around)
@@ -153,23 +162,20 @@ impl Log {
             // Clocks go back by an hour at most. Further than that, or after a caption, another node's log has begun.
             let back_ms = run.last.ms_since(line.stamp).unwrap_or(0);
             let other_log = back_ms > HOUR_MS + 60_000 || (interrupted && back_ms > 1000);
-            if !other_log && !step.is_some_and(|step| run.is_past(step, line.stamp)) {
+            if !other_log && !run.is_past(step, line.stamp) {
                 return Some(id);
             }
             run.close();
             self.collect(id);
         }
-        let adopted = match latest.and_then(|id| Some((id, self.runs.get_mut(&id)?))) {
+        let id = match latest.and_then(|id| Some((id, self.runs.get_mut(&id)?))) {
             Some((_, run)) if run.child == Some(line.process_id) => return None,
-            Some((id, run)) if run.may_daemonise() && run.process_id.abs_diff(line.process_id) < 10 => {
-                (line.writer != Writer::Child && !step.is_some_and(|step| run.is_past(step, line.stamp))).then(|| {
-                    run.process_id = line.process_id;
-                    id
-                })
+            Some((id, run)) if run.has_daemonised(line) && !run.is_past(step, line.stamp) => {
+                run.process_id = line.process_id;
+                id
             }
-            _ => None,
+            _ => self.begin(Run::new(&name, line)),
         };
-        let id = adopted.unwrap_or_else(|| self.begin(Run::new(&name, line)));
         let stream = self.streams.entry(name.into_owned()).or_default();
         stream.runs.insert(line.process_id, id);
         stream.latest = id;

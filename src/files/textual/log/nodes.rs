@@ -161,7 +161,10 @@ impl Node {
         };
         let mut anchors: Vec<_> = history.runs.iter().map(|run| run.anchors.clone()).collect();
         let mut found: Vec<_> = readings.iter().flat_map(|reading| history.anchors_from(reading)).collect();
-        if let (true, Some(last)) = (found.is_empty() && anchors.iter().all(Vec::is_empty), self.fragments.last()) {
+        if found.is_empty()
+            && anchors.iter().all(Vec::is_empty)
+            && let Some(last) = self.fragments.last()
+        {
             found.extend(context.known.iter().filter_map(|source| history.anchor_from(source, names[last.text])));
         }
         found.into_iter().for_each(|(index, anchor)| anchors[index].push(anchor));

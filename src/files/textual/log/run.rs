@@ -12,6 +12,10 @@ use crate::files::textual::stamp::{HOUR_MS, Stamp};
 const MOST_MARKS: usize = 32;
 /// The lines of one promotion or demotion are written within this time.
 const ONE_EVENT_MS: i64 = 2000;
+/// A signal is acted on at the next tick of the server's timer, which a slow command delays.
+const SIGNAL_LAG_MS: i64 = 5000;
+/// How long before its line an RDB's age may have been worked out.
+const AGE_LAG_MS: i64 = 250;
 
 /// An event whose zone is not known yet.
 pub struct Draft {
@@ -34,10 +38,10 @@ impl Draft {
         if let (Happening::Started { loaded: Loaded::Rdb { saved, .. } }, Some((logged, age))) =
             (&mut what, self.rdb_age)
         {
-            // The age is a difference of whole seconds, taken just before the line's own time.
+            // The age is a difference of whole seconds.
             let logged = clock.span(logged);
             let second = |ms: i64| Span::second(ms.div_euclid(1000) - age);
-            *saved = Some(second(logged.from.0 - 250).hull(second(logged.to.0)));
+            *saved = Some(second(logged.from.0 - AGE_LAG_MS).hull(second(logged.to.0)));
         }
         let when = clock.span(self.from).hull(clock.span(self.to));
         Event { when, what, place: Some(format!("line {}", self.line)), by: self.by }
@@ -106,7 +110,8 @@ impl Run {
     }
 
     /// Whether this step belongs to a later run, which in a container has the same process id.
-    pub fn is_past(&self, step: &Step, logged: Stamp) -> bool {
+    pub fn is_past(&self, step: Option<&Step>, logged: Stamp) -> bool {
+        let Some(step) = step else { return false };
         let initialised = self.start_up.as_ref().is_some_and(|start_up| start_up.initialised);
         match step {
             Step::Banner => true,
@@ -122,9 +127,10 @@ impl Run {
         }
     }
 
-    /// Only the banner has been written, after which old versions fork into the background.
-    pub fn may_daemonise(&self) -> bool {
-        self.start_up.is_some() && self.role.is_none()
+    /// Whether the line is this run's under a new process id: after the banner, old versions fork into the background.
+    pub fn has_daemonised(&self, line: &Line<'_>) -> bool {
+        let only_banner = self.start_up.is_some() && self.role.is_none();
+        only_banner && line.writer != Writer::Child && self.process_id.abs_diff(line.process_id) < 10
     }
 
     pub fn lines_are_missing(&mut self) {
@@ -171,12 +177,11 @@ impl Run {
                 self.finished.push(Draft { from, ..draft(Happening::Saved) });
             }
             Some(Message::ShuttingDown) => {
-                // The signal is acted on at the next tick of the server's timer.
-                let soon_after = self.signalled.take().map(|second| Span::new(second.from, second.to.plus_ms(5000)));
-                soon_after
-                    .and_then(|span| Anchor::matching(line.stamp, span))
-                    .into_iter()
-                    .for_each(|it| self.anchor(it));
+                let soon_after =
+                    self.signalled.take().map(|second| Span::new(second.from, second.to.plus_ms(SIGNAL_LAG_MS)));
+                if let Some(anchor) = soon_after.and_then(|span| Anchor::matching(line.stamp, span)) {
+                    self.anchor(anchor);
+                }
                 self.stopping = Some(Stopping { saved: false, by: message::requester(&line.message) });
             }
             Some(Message::SavingToStop) => {

@@ -8,6 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::fields::{Token, Tokeniser};
 use crate::evidence::Reading;
 
+/// Parts of the names that show a text to be INFO. Other programs print a role, a port and a heading too.
+const TELLING: &[&str] =
+    &["_keys", "stat_", "used_memory", "run_id", "_version", "uptime_in_s", "keyspace_", "repl", "maxmemory"];
+
 /// How a reply was asked for.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Asked {
@@ -144,23 +148,7 @@ impl Draft {
     }
 
     fn finish(self) -> Option<Pasted> {
-        // Other programs print a role, a port and a heading too.
-        let telling = |name: &String| {
-            name.starts_with("db")
-                || [
-                    "_keys",
-                    "stat_",
-                    "used_memory",
-                    "run_id",
-                    "_version",
-                    "uptime_in_s",
-                    "keyspace_",
-                    "repl",
-                    "maxmemory",
-                ]
-                .iter()
-                .any(|part| name.contains(part))
-        };
+        let telling = |name: &String| name.starts_with("db") || TELLING.iter().any(|part| name.contains(part));
         let prompted = self.asked == Asked::AtAPrompt;
         if !(self.fields.keys().any(telling) || (prompted && self.line > 0)) {
             return None;

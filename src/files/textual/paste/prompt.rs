@@ -41,7 +41,7 @@ pub struct Prompt {
     /// `None` if the prompt does not show it.
     pub db: Option<u32>,
     pub words: Vec<Vec<u8>>,
-    /// The output went through another program, or the command was repeated.
+    /// The output went through another program.
     pub filtered: bool,
 }
 
@@ -83,7 +83,9 @@ fn in_a_shell(text: &str) -> Option<Prompt> {
     static START: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"^(?:[^"']*[$#%❯>](?: [^"']*)?|(?:\.?/|docker |kubectl |sudo )[^"']*|)$"#));
     let program = PROGRAM.find(text)?;
-    START.is_match(text[..=program.start()].trim_end_matches(|c: char| c.is_alphabetic() || c == ' ')).then_some(())?;
+    if !START.is_match(text[..=program.start()].trim_end_matches(|c: char| c.is_alphabetic() || c == ' ')) {
+        return None;
+    }
     let mut arguments = shlex::split(&words::straightened(&text[program.end()..]))?.into_iter().peekable();
     let (mut host, mut port) = (String::from("127.0.0.1"), String::from("6379"));
     let mut prompt = Prompt { address: None, db: Some(0), words: Vec::new(), filtered: false };

@@ -55,7 +55,7 @@ impl Story {
         }
     }
 
-    pub fn add_reading(&mut self, scene: &Scene, Pasted { mut reading, prompted, partial, .. }: Pasted) {
+    pub fn add_reading(&mut self, scene: &Scene, Pasted { mut reading, prompted, partial }: Pasted) {
         self.partial.extend(partial);
         let micros = reading.number("server_time_usec").and_then(|micros| i64::try_from(micros / 1000).ok());
         reading.at = micros.and_then(|ms| Moment(ms).bounded()).unwrap_or(Moment::EARLIEST);
@@ -112,29 +112,35 @@ fn date_readings(entries: &mut [Entry], context: &Context<'_>) -> bool {
         .iter_mut()
         .filter_map(|entry| if let Record::Reading(reading) = &mut entry.record { Some(reading) } else { None })
         .collect();
-    let uptime_ms = |reading: &Reading| i64::try_from(reading.number("uptime_in_seconds")?).ok()?.checked_mul(1000);
     let start =
         |reading: &Reading| Some((reading.run_id()?.to_owned(), reading.at.bounded()?.plus_ms(-uptime_ms(reading)?)));
     let starts: HashMap<_, _> = context.readings().chain(readings.iter().map(|it| &***it)).filter_map(start).collect();
     let mut by_lru_clock = false;
     for reading in readings.iter_mut().filter(|reading| reading.at == Moment::EARLIEST) {
         let by_run = reading.run_id().and_then(|run| starts.get(run)?.plus_ms(uptime_ms(reading)?).bounded());
-        let by_clock = reading.number("lru_clock").and_then(|clock| {
-            let (clock, latest) = (i64::try_from(clock).ok()?, context.now.0 / 1000 + 86_400);
-            // The last save, or else the start, was within this run.
-            let saved =
-                reading.number("rdb_last_save_time").filter(|_| uptime_ms(reading) < Some(LRU_CYCLE_SECONDS * 1000));
-            let latest = saved.map_or(latest, |saved| {
-                latest.min(i64::try_from(saved).unwrap_or(latest).saturating_add(LRU_CYCLE_SECONDS - 2))
-            });
-            Moment::from_seconds(latest - latest.saturating_sub(clock).rem_euclid(LRU_CYCLE_SECONDS))
-                .plus_ms(500)
-                .bounded()
-        });
+        let by_clock = lru_clock_time(reading, context.now);
         by_lru_clock |= by_run.is_none() && by_clock.is_some();
         reading.at = by_run.or(by_clock).unwrap_or(Moment::EARLIEST);
     }
     by_lru_clock
+}
+
+fn uptime_ms(reading: &Reading) -> Option<i64> {
+    signed(reading, "uptime_in_seconds")?.checked_mul(1000)
+}
+
+fn signed(reading: &Reading, field: &str) -> Option<i64> {
+    reading.number(field)?.try_into().ok()
+}
+
+/// The middle of the latest second in which `lru_clock` can have had its value.
+fn lru_clock_time(reading: &Reading, now: Moment) -> Option<Moment> {
+    let tomorrow = now.0 / 1000 + 86_400;
+    // The last save, or else the start, was within this run.
+    let saved = signed(reading, "rdb_last_save_time").filter(|_| uptime_ms(reading) < Some(LRU_CYCLE_SECONDS * 1000));
+    let latest = saved.map_or(tomorrow, |saved| tomorrow.min(saved.saturating_add(LRU_CYCLE_SECONDS - 2)));
+    let seconds_before = latest.saturating_sub(signed(reading, "lru_clock")?).rem_euclid(LRU_CYCLE_SECONDS);
+    Moment::from_seconds(latest - seconds_before).plus_ms(500).bounded()
 }
 
 /// What was typed between two dated replies happened between them.

@@ -17,10 +17,6 @@ fn info(seconds: i64, evicted: u64) -> String {
     )
 }
 
-fn without(text: &str, words: &str) -> String {
-    text.lines().filter(|line| !line.contains(words)).map(|line| format!("{line}\n")).collect()
-}
-
 #[track_caller]
 fn readings(text: &str) -> Vec<Reading> {
     let mut source = Case::new().read(text);

@@ -20,10 +20,6 @@ fn each_line(text: &str, change: impl Fn(&str) -> String) -> String {
     text.lines().map(|line| change(line) + "\n").collect()
 }
 
-fn without(text: &str, words: &str) -> String {
-    text.lines().filter(|line| !line.contains(words)).map(|line| format!("{line}\n")).collect()
-}
-
 fn empty_start() -> String {
     without(&without(START, "RDB"), "DB loaded")
 }

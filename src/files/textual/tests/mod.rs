@@ -79,6 +79,11 @@ fn happenings(source: &Source) -> Vec<Happening> {
     events(source).into_iter().map(|event| event.what.clone()).collect()
 }
 
+/// The text without the lines that hold these words.
+fn without(text: &str, words: &str) -> String {
+    text.lines().filter(|line| !line.contains(words)).map(|line| format!("{line}\n")).collect()
+}
+
 fn has_gap(source: &Source, words: &str) -> bool {
     source.gaps.iter().any(|gap| gap.contains(words))
 }

@@ -152,6 +152,24 @@ fn monitor_shows_what_was_sent_and_not_what_was_found() {
 }
 
 #[test]
+fn monitor_shows_the_commands_that_take_keys_without_naming_them() {
+    for command in [
+        "FLUSHALL",
+        "flushdb",
+        "SWAPDB 0 1",
+        "REPLICAOF NO ONE",
+        "SLAVEOF h 1",
+        "CONFIG SET maxmemory 1",
+        "MODULE LOAD x",
+        "DEBUG RELOAD",
+        "CLUSTER RESET",
+    ] {
+        let line = format!("1770112800.000000 [0 10.0.0.7:5123] \"{}\"", command.replace(' ', "\" \""));
+        assert_eq!(happenings(&Case::new().read(&line)).len(), 1, "{command}");
+    }
+}
+
+#[test]
 fn notifications_count_once_in_every_output_mode_and_on_both_kinds_of_channel() {
     let messages =
         [["__keyspace@0__:k", "evicted"], ["__keyevent@0__:evicted", "k"], ["__keyevent@0__:expired", "other"]];
