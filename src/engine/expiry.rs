@@ -10,6 +10,10 @@ use super::value::{Hash, Kind};
 const CHECK_COST_NS: u64 = 100;
 const REMOVAL_COST_NS: u64 = 900;
 const FIELDS_A_SECOND: usize = 10_000;
+/// The weight of one cycle in the running estimate of stale keys.
+const LATEST_WEIGHT: f64 = 0.05;
+/// After this many idle ticks, nothing is left of that estimate.
+const FADING_TICKS: u64 = 200;
 
 #[derive(Clone, Default)]
 pub struct Cycle {
@@ -58,24 +62,30 @@ impl Node {
         20 + 5 * self.settings.extra_effort as usize
     }
 
+    /// The share of stale keys at which the cycle rests.
+    fn tolerated_percent(&self) -> u64 {
+        10 - self.settings.extra_effort
+    }
+
     fn pass_over(&mut self, ticks: u64) {
         let walked = ticks.saturating_mul(self.round_size() as u64);
         for db in &mut self.process.dbs {
             db.cursor += walked.checked_rem(db.deadlines().len() as u64).unwrap_or(0) as usize;
             db.cursor = db.cursor.checked_rem(db.deadlines().len()).unwrap_or(0);
         }
-        (0..ticks.min(200)).for_each(|_| self.process.cycle.stale_percent *= 0.95);
+        self.process.cycle.stale_percent *= (1.0 - LATEST_WEIGHT).powi(ticks.min(FADING_TICKS) as i32);
     }
 
     fn tick(&mut self) {
         self.steps += 1;
         if self.expires_actively() {
             (0..self.process.dbs.len()).for_each(|db| self.sweep_fields(db));
-            let effort = self.settings.extra_effort;
-            let capped = self.sweep_keys((25 + 2 * effort) * 10_000_000 / self.settings.hz as u64);
+            let (effort, tick_ns) = (self.settings.extra_effort, 1_000_000_000 / self.settings.hz as u64);
+            let (percent_of_tick, short_cycle_us) = (25 + 2 * effort, 1000 + 250 * effort);
+            let capped = self.sweep_keys(tick_ns * percent_of_tick / 100);
             // A server that has fallen behind also runs a short cycle before it sleeps.
-            if capped || self.process.cycle.stale_percent >= (10 - effort) as f64 {
-                self.sweep_keys(1_000_000 + 250_000 * effort);
+            if capped || self.process.cycle.stale_percent >= self.tolerated_percent() as f64 {
+                self.sweep_keys(short_cycle_us * 1000);
             }
         }
         if self.save_due_ms() <= self.now_ms() {
@@ -86,7 +96,6 @@ impl Node {
 
     /// Whether it ran out of time.
     fn sweep_keys(&mut self, budget_ns: u64) -> bool {
-        let tolerated_percent = 10 - self.settings.extra_effort;
         let (mut checked, mut removed, mut capped) = (0, 0, false);
         for _ in 0..self.process.dbs.len() {
             let db = self.process.cycle.next_db % self.process.dbs.len();
@@ -95,7 +104,7 @@ impl Node {
                 let (round_checked, round_removed) = self.expire_round(db);
                 (checked, removed) = (checked + round_checked, removed + round_removed);
                 capped = checked * CHECK_COST_NS + removed * REMOVAL_COST_NS > budget_ns;
-                if round_removed * 100 <= round_checked * tolerated_percent {
+                if round_removed * 100 <= round_checked * self.tolerated_percent() {
                     break;
                 }
             }
@@ -108,7 +117,7 @@ impl Node {
             }
         }
         let percent = (removed * 100) as f64 / checked.max(1) as f64;
-        self.process.cycle.stale_percent = 0.95 * self.process.cycle.stale_percent + 0.05 * percent;
+        self.process.cycle.stale_percent += LATEST_WEIGHT * (percent - self.process.cycle.stale_percent);
         self.process.counters.expiry_time_caps += u64::from(capped);
         self.process.counters.expired_keys_active += removed;
         self.steps += removed;

@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Write};
 
-use super::node::Node;
+use super::node::{EMPTY_SERVER_BYTES, Node};
 use super::{Word, usage};
 use crate::evidence::Flavour;
 
@@ -92,7 +92,7 @@ fn memory(node: &Node, page: &mut Page) {
         page.add("used_memory_peak_time", node.process.peak_ms / 1000);
     }
     page.add("used_memory_overhead", node.used_bytes() - node.dataset_bytes());
-    page.add("used_memory_startup", node.overhead_bytes);
+    page.add("used_memory_startup", EMPTY_SERVER_BYTES);
     page.add("used_memory_dataset", node.dataset_bytes());
     page.add("maxmemory", node.settings.maxmemory);
     page.add("maxmemory_policy", node.settings.text("maxmemory-policy"));

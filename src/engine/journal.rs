@@ -48,7 +48,6 @@ pub struct Journal {
     /// The keys whose events are kept; all keys if empty.
     pub listening: Option<Vec<Key>>,
     pub events: Vec<KeyEvent>,
-    pub tapped: Option<Vec<Record>>,
     /// What the running command has done so far.
     effects: Vec<Effect>,
 }
@@ -65,8 +64,7 @@ impl Node {
 
     /// Whether anything would keep a record. Building one is most of the cost of a write.
     pub fn keeps_records(&self) -> bool {
-        self.process.caller != Caller::Loader
-            && (self.journal.tapped.is_some() || self.disk.appending || self.process.history.has_backlog())
+        self.process.caller != Caller::Loader && (self.disk.appending || self.process.history.has_backlog())
     }
 
     pub fn propagate(&mut self, db: usize, words: impl FnOnce() -> Vec<Word>) {
@@ -103,12 +101,8 @@ impl Node {
         for effect in multi.into_iter().chain(std::mem::take(&mut self.journal.effects)).chain(exec) {
             let record = Record { at: Moment(self.now_ms()), db: effect.db as u32, words: effect.words };
             self.disk.append(&record);
-            let record = Record { words: effect.relative.unwrap_or(record.words), ..record };
-            if let Some(tapped) = &mut self.journal.tapped {
-                tapped.push(record.clone());
-            }
             if !self.is_replica() {
-                self.stream(record);
+                self.stream(Record { words: effect.relative.unwrap_or(record.words), ..record });
             }
         }
     }

@@ -105,7 +105,9 @@ impl Node {
         self.process.changes += 1;
         if self.settings.rank == Rank::Modification {
             let fresh = self.fresh_stamp();
-            self.process.dbs[db].stamp_mut(key).into_iter().for_each(|stamp| *stamp = fresh);
+            if let Some(stamp) = self.process.dbs[db].stamp_mut(key) {
+                *stamp = fresh;
+            }
         }
         self.notify(class, event, db, key);
     }
@@ -131,7 +133,9 @@ impl Node {
     /// Removes hash fields whose deadline has passed, and counts and records that. The event is the caller's.
     pub fn expire_fields(&mut self, db: usize, key: &Word, names: &[Word]) {
         self.process.dbs[db].edit(key, |value| {
-            Hash::of_mut(value).into_iter().for_each(|hash| names.iter().for_each(|name| _ = hash.remove(name)));
+            if let Some(hash) = Hash::of_mut(value) {
+                names.iter().for_each(|name| _ = hash.remove(name));
+            }
         });
         self.process.counters.expired_fields += names.len() as u64;
         if self.behaviour.reaps_fields_on_access {

@@ -26,24 +26,19 @@ impl Engine {
     /// Breaks a replica's link until [`Self::restore_link`]. What was on its way is lost.
     pub fn cut_link(&mut self, replica: NodeId) {
         self.take_down(replica);
-        self.node_mut(replica).upstream.iter_mut().for_each(|link| link.cut = true);
-        self.settle();
+        self.set_cut(replica, true);
     }
 
     /// The replica catches up from the backlog if it can, and else by a full resync.
     pub fn restore_link(&mut self, replica: NodeId) {
-        self.node_mut(replica).upstream.iter_mut().for_each(|link| link.cut = false);
-        self.settle();
+        self.set_cut(replica, false);
     }
 
-    /// Makes a replica drop its data for its primary's, as when the backlog no longer reaches back far enough.
-    pub fn full_resync(&mut self, replica: NodeId) {
-        self.take_down(replica);
-        let node = self.node_mut(replica);
-        if node.is_replica() {
-            node.process.history.id = node.new_id();
+    fn set_cut(&mut self, replica: NodeId, is_cut: bool) {
+        if let Some(link) = &mut self.node_mut(replica).upstream {
+            link.cut = is_cut;
         }
-        self.restore_link(replica);
+        self.settle();
     }
 
     /// REPLICAOF NO ONE. What was on its way is lost, and the node now expires and evicts by itself.
@@ -74,10 +69,6 @@ impl Engine {
     /// Breaks the node's link and those of its replicas.
     pub(super) fn drop_links(&mut self, node: NodeId) {
         self.replicas_of(node).into_iter().chain([node]).for_each(|replica| self.take_down(replica));
-    }
-
-    pub(super) fn drain_links(&mut self, primary: NodeId) {
-        self.replicas_of(primary).into_iter().for_each(|replica| _ = self.node_mut(replica).receive(i64::MAX));
     }
 
     /// Moves the stream along every link as far as the clock allows, and brings up the links that can be.

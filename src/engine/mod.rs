@@ -1,7 +1,7 @@
 //! The reference engine: a deterministic model of how keys live and die. It never sees a rule or a verdict.
 //!
 //! One [`Engine`] owns the clock, the seed and every node. Nothing happens between calls, and the same calls with
-//! the same seed give the same result. Clone it and [`Engine::reseed`] the clone to try one setting on many seeds.
+//! the same seed give the same result.
 //!
 //! ```
 //! use keycase::engine::{Engine, Fill, profile};
@@ -23,10 +23,10 @@
 //! | Act as a client | [`Engine::send`], or [`Engine::connect`] and [`Engine::run`] |
 //! | Let time pass | [`Engine::advance`], [`Engine::jump_clock`] |
 //! | Stage many keys, or memory pressure | [`Engine::fill`], [`Engine::set_usage`], [`Engine::hold_replies`], [`Engine::evict`] |
-//! | Replicate | [`Engine::replicate`], [`Engine::cut_link`], [`Engine::restore_link`], [`Engine::promote`], [`Engine::full_resync`] |
+//! | Replicate | [`Engine::replicate`], [`Engine::cut_link`], [`Engine::restore_link`], [`Engine::promote`] |
 //! | Own slots | [`Engine::form_cluster`], [`Engine::give_slot`] |
-//! | Restart | [`Engine::save`], [`Engine::crash`], [`Engine::stop`], [`Engine::lose_aof_tail`], [`Engine::start`] |
-//! | See without disturbing | [`Engine::look`], [`Engine::counters`], [`Engine::reading`], [`Engine::listen`], [`Engine::tap`], [`Engine::aof`] |
+//! | Restart | [`Engine::crash`], [`Engine::lose_aof_tail`], [`Engine::start`] |
+//! | See without disturbing | [`Engine::look`], [`Engine::counters`], [`Engine::reading`], [`Engine::listen`], [`Engine::aof`] |
 //! | Read it as the collectors do | [`Engine::share`], which gives a `Dialer` |
 //! | Bound the work | [`Engine::set_budget`], [`Engine::steps`], [`Engine::exhausted`] |
 
@@ -37,7 +37,6 @@ mod commands;
 mod dial;
 mod eviction;
 mod expiry;
-
 mod info;
 mod journal;
 mod keyspace;

@@ -18,7 +18,7 @@ use crate::evidence::Version;
 use crate::facts::behaviour::Behaviour;
 
 /// About what an empty server uses.
-const EMPTY_SERVER_BYTES: u64 = 1_000_000;
+pub const EMPTY_SERVER_BYTES: u64 = 1_000_000;
 
 /// Counts since the node started, or since CONFIG RESETSTAT.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -113,7 +113,6 @@ pub struct Node {
     /// The engine's clock, which may be behind it while this node catches up.
     pub engine_ms: i64,
     pub clock_ahead_ms: i64,
-    pub overhead_bytes: u64,
     pub steps: u64,
     pub running: bool,
     /// How many times it has started.
@@ -138,7 +137,6 @@ impl Node {
             random,
             engine_ms,
             clock_ahead_ms: 0,
-            overhead_bytes: EMPTY_SERVER_BYTES,
             steps: 0,
             running: false,
             runs: 0,
@@ -176,7 +174,7 @@ impl Node {
     }
 
     pub fn used_bytes(&self) -> u64 {
-        self.overhead_bytes.saturating_add(self.process.held_reply_bytes).saturating_add(self.dataset_bytes())
+        EMPTY_SERVER_BYTES.saturating_add(self.process.held_reply_bytes).saturating_add(self.dataset_bytes())
     }
 
     pub fn note_peak(&mut self) {

@@ -66,16 +66,6 @@ impl Engine {
         std::mem::take(&mut self.node_mut(node).journal.events)
     }
 
-    /// From now on keeps what the node would send to a replica, pings aside.
-    pub fn tap(&mut self, node: NodeId) {
-        self.node_mut(node).journal.tapped.get_or_insert_default();
-    }
-
-    /// The records kept since the last call.
-    pub fn take_records(&mut self, node: NodeId) -> Vec<Record> {
-        self.node_mut(node).journal.tapped.as_mut().map(std::mem::take).unwrap_or_default()
-    }
-
     /// The AOF's records since its last rewrite. Empty unless `appendonly` has been on.
     pub fn aof(&self, node: NodeId) -> &[Record] {
         self.node(node).disk.aof.as_ref().map_or(&[], |aof| &aof.records)

@@ -11,16 +11,13 @@ use crate::evidence::Moment;
 
 /// The size of an RDB file without keys.
 const EMPTY_FILE_BYTES: u64 = 88;
+const LEAST_REWRITE_BYTES: u64 = 64 << 20;
 
 /// What a node finds on its disk when it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Restore {
     /// The disk is lost.
     Nothing,
-    /// The latest snapshot, if one was saved. Any AOF is lost.
-    Snapshot,
-    /// The AOF, if one was written.
-    Aof,
     /// The AOF if `appendonly` is on, else the snapshot.
     AsConfigured,
 }
@@ -94,7 +91,7 @@ impl Node {
 
     /// The rule of a real server's defaults, which keeps a node that is served for long from filling memory.
     pub fn rewrite_aof_if_grown(&mut self) {
-        if self.disk.aof.as_ref().is_some_and(|aof| aof.bytes > (64 << 20).max(2 * aof.base.bytes)) {
+        if self.disk.aof.as_ref().is_some_and(|aof| aof.bytes > LEAST_REWRITE_BYTES.max(2 * aof.base.bytes)) {
             self.rewrite_aof();
             self.process.rewrites += 1;
         }
@@ -139,7 +136,6 @@ impl Node {
     }
 
     pub fn boot(&mut self, restore: Restore) {
-        let last_offset = self.disk.aof.as_ref().map_or(0, Aof::last_offset);
         self.halt();
         self.settings = self.stored_settings.clone();
         (self.running, self.runs) = (true, self.runs + 1);
@@ -153,9 +149,8 @@ impl Node {
         let appending = self.settings.is_on("appendonly");
         match restore {
             Restore::Nothing => self.disk = Disk::default(),
-            Restore::Aof => self.replay_aof(last_offset),
-            Restore::AsConfigured if appending => self.replay_aof(last_offset),
-            Restore::Snapshot | Restore::AsConfigured => self.load_snapshot(),
+            Restore::AsConfigured if appending => self.replay_aof(),
+            Restore::AsConfigured => self.load_snapshot(),
         }
         if appending && self.disk.aof.is_none() {
             self.rewrite_aof();
@@ -184,13 +179,13 @@ impl Node {
         }
     }
 
-    fn replay_aof(&mut self, last_offset: u64) {
+    fn replay_aof(&mut self) {
         let Some(aof) = self.disk.aof.take() else { return };
         self.load(&aof.base, false);
         aof.records.iter().for_each(|record| commands::apply(self, record, Caller::Loader));
         self.process.changes = 0;
         if self.behaviour.resumes_offset_from_aof {
-            self.process.history.offset = last_offset;
+            self.process.history.offset = aof.last_offset();
         }
         self.disk.aof = Some(Aof { selected: None, ..aof });
     }
@@ -203,27 +198,11 @@ impl Aof {
 }
 
 impl Engine {
-    /// Writes a snapshot, as a save point does.
-    pub fn save(&mut self, node: NodeId) {
-        if self.is_running(node) {
-            self.node_mut(node).save();
-        }
-    }
-
     /// Ends the process at once. What had not yet reached its replicas is lost.
     pub fn crash(&mut self, node: NodeId) {
         self.drop_links(node);
         self.node_mut(node).halt();
         self.settle();
-    }
-
-    /// An orderly stop: replicas catch up, and a node with save points saves.
-    pub fn stop(&mut self, node: NodeId) {
-        if !self.node(node).settings.save_points.is_empty() {
-            self.save(node);
-        }
-        self.drain_links(node);
-        self.crash(node);
     }
 
     /// Drops the AOF's records from this moment of the node's clock on, as a power cut does to what was not synced.

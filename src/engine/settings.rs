@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::facts::behaviour::Behaviour;
+use crate::phrase;
 
 /// How a policy orders the keys that it may take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -139,11 +140,14 @@ impl Settings {
         flags.contains(kind) && (flags.contains(class) || (flags.contains('A') && ALL_CLASSES.contains(class)))
     }
 
-    /// The error says what the value must be.
+    /// The error is a sentence that says what is wrong.
     pub fn set(&mut self, name: &str, value: &str, behaviour: &Behaviour) -> Result<(), String> {
         let row = TABLE.iter().find(|row| row.0.eq_ignore_ascii_case(name));
-        let (name, _, form) = row.ok_or("the engine has no such setting")?;
-        self.changed.insert(name, form.normalise(value, behaviour)?);
+        let (name, _, form) = row.ok_or_else(|| {
+            format!("the engine has no setting {name:?}; the nearest is {}", phrase::nearest(name, Self::names()))
+        })?;
+        let normal = form.normalise(value, behaviour).map_err(|must| format!("{name} cannot be {value:?}: {must}"))?;
+        self.changed.insert(name, normal);
         self.parse();
         Ok(())
     }

@@ -1,23 +1,24 @@
 //! Short cuts for staging an incident: many keys at once, a key's past, and pressure on memory.
 
-use std::io::Write;
+use std::fmt::Write;
 use std::ops::{Range, RangeInclusive};
 
 use fastrand::Rng;
 
 use super::keyspace::Access;
 use super::node::Node;
-use super::store::{DEADLINE_BYTES, KEY_BYTES};
 use super::usage::Stamp;
 use super::value::Value;
 use super::{Client, Engine, NodeId, Usage, Word, commands};
 use crate::evidence::Key;
 
+/// Incidents are staged in the first database.
+const DB: usize = 0;
+
 /// String keys named by a prefix and a number. Each takes a value drawn evenly from every range.
 #[derive(Clone, Debug)]
 pub struct Fill {
-    pub db: u32,
-    pub prefix: Vec<u8>,
+    pub prefix: String,
     pub numbers: Range<u64>,
     pub value_bytes: usize,
     pub ttl_ms: Option<RangeInclusive<i64>>,
@@ -28,53 +29,48 @@ pub struct Fill {
 }
 
 impl Fill {
-    /// Fresh keys in database 0, with 100-byte values and no TTL.
-    pub fn new(prefix: impl AsRef<[u8]>, numbers: Range<u64>) -> Self {
-        let prefix = prefix.as_ref().to_vec();
-        Self { db: 0, prefix, numbers, value_bytes: 100, ttl_ms: None, idle_ms: 0..=0, frequency: None }
+    /// Fresh keys with 100-byte values and no TTL.
+    pub fn new(prefix: impl Into<String>, numbers: Range<u64>) -> Self {
+        Self { prefix: prefix.into(), numbers, value_bytes: 100, ttl_ms: None, idle_ms: 0..=0, frequency: None }
     }
 
-    /// The memory that the last of its keys takes. Keys with shorter numbers take a byte less for each digit.
-    pub fn bytes_per_key(&self) -> u64 {
-        let name_bytes = self.prefix.len() + self.numbers.end.saturating_sub(1).to_string().len();
-        KEY_BYTES + (name_bytes + self.value_bytes) as u64 + self.ttl_ms.as_ref().map_or(0, |_| DEADLINE_BYTES)
+    /// One key's TTL in milliseconds, and its past.
+    pub fn draw(&self, random: &mut Rng) -> (Option<i64>, Usage) {
+        // An empty range stands for its start.
+        let mut between = |from: i64, to: i64| if from < to { random.i64(from..=to) } else { from };
+        let ttl_ms = self.ttl_ms.as_ref().map(|range| between(*range.start(), *range.end()));
+        let idle_ms = between(*self.idle_ms.start(), *self.idle_ms.end());
+        let frequency = self.frequency.as_ref().map(|range| between((*range.start()).into(), (*range.end()).into()));
+        (ttl_ms, Usage { idle_ms, frequency: frequency.map(|counter| counter as u8) })
     }
-}
-
-/// An empty range stands for its start.
-fn draw(random: &mut Rng, from: i64, to: i64) -> i64 {
-    if from < to { random.i64(from..=to) } else { from }
 }
 
 impl Node {
-    fn set_usage(&mut self, db: usize, key: &Word, usage: Usage) {
+    fn set_usage(&mut self, key: &Word, usage: Usage) {
         let stamp = Stamp::new(&self.settings, self.now_ms(), usage);
-        if let Some(held) = self.process.dbs.get_mut(db).and_then(|db| db.stamp_mut(key)) {
+        if let Some(held) = self.process.dbs.get_mut(DB).and_then(|db| db.stamp_mut(key)) {
             *held = stamp;
         }
     }
 
     fn write_filler(&mut self, fill: &Fill, key: &Word, value: &Word) {
-        let (db, now_ms, random) = (fill.db as usize, self.now_ms(), &mut self.random);
-        let ttl_ms = fill.ttl_ms.as_ref().map(|range| draw(random, *range.start(), *range.end()));
-        let idle_ms = draw(random, *fill.idle_ms.start(), *fill.idle_ms.end());
-        let frequency = fill.frequency.as_ref().map(|r| draw(random, (*r.start()).into(), (*r.end()).into()) as u8);
-        let deadline_ms = ttl_ms.map(|ttl_ms| now_ms.saturating_add(ttl_ms));
+        let (ttl_ms, usage) = fill.draw(&mut self.random);
+        let deadline_ms = ttl_ms.map(|ttl_ms| self.now_ms().saturating_add(ttl_ms));
 
-        self.find(db, key, Access::Write);
-        self.put(db, key, Value::String(value.clone()), deadline_ms);
-        self.wrote('$', "set", db, key);
+        self.find(DB, key, Access::Write);
+        self.put(DB, key, Value::String(value.clone()), deadline_ms);
+        self.wrote('$', "set", DB, key);
         if deadline_ms.is_some() {
-            self.notify('g', "expire", db, key);
+            self.notify('g', "expire", DB, key);
         }
-        if idle_ms != 0 || frequency.is_some() {
-            self.set_usage(db, key, Usage { idle_ms, frequency });
+        if usage != Usage::default() {
+            self.set_usage(key, usage);
         }
         let set = |option: &str, ms: Option<i64>| {
             let option = ms.into_iter().flat_map(|ms| [option.into(), ms.into()]);
             ["SET".into(), key.clone(), value.clone()].into_iter().chain(option).collect()
         };
-        self.propagate(db, || set("PXAT", deadline_ms));
+        self.propagate(DB, || set("PXAT", deadline_ms));
         self.replicate_as(|| set("PX", ttl_ms));
         self.commit(self.behaviour.wraps_by_effects && self.pending_effects() > 1);
         self.note_peak();
@@ -86,10 +82,9 @@ impl Engine {
     /// No time passes. Returns how many were stored.
     pub fn fill(&mut self, node: NodeId, fill: &Fill) -> u64 {
         let (left, server) = (self.steps_left(), self.node_mut(node));
-        if !server.running || i64::from(fill.db) >= server.settings.number("databases") {
+        if !server.running {
             return 0;
         }
-        server.open_db(fill.db as usize);
         let (step_limit, value) = (server.steps.saturating_add(left), Word::filler(fill.value_bytes));
         let (mut name, mut stored) = (fill.prefix.clone(), 0);
         for number in fill.numbers.clone() {
@@ -115,8 +110,8 @@ impl Engine {
     }
 
     /// Gives a key the idle time or frequency that it was seen with. Set the policy first.
-    pub fn set_usage(&mut self, node: NodeId, db: u32, key: &Key, usage: Usage) {
-        self.node_mut(node).set_usage(db as usize, &key.into(), usage);
+    pub fn set_usage(&mut self, node: NodeId, key: &Key, usage: Usage) {
+        self.node_mut(node).set_usage(&key.into(), usage);
     }
 
     /// Sets how many bytes of replies wait for a slow client; 0 frees them. They count towards `maxmemory`, so the
@@ -129,14 +124,6 @@ impl Engine {
             node.process.held_reply_bytes = held.fold(0, u64::saturating_add);
             node.note_peak();
         }
-    }
-
-    /// Sets the memory that the node uses with no keys and no clients, which is 1,000,000 bytes at first.
-    pub fn set_overhead(&mut self, node: NodeId, bytes: u64) {
-        let node = self.node_mut(node);
-        node.overhead_bytes = bytes;
-        node.process.peak_bytes = 0;
-        node.note_peak();
     }
 
     /// Evicts this many keys by the policy, whatever memory is in use. Returns how many it could.

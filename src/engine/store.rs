@@ -12,8 +12,8 @@ use super::usage::Stamp;
 use super::value::Value;
 
 /// What a key costs besides its name and value, and what a deadline adds.
-pub const KEY_BYTES: u64 = 56;
-pub const DEADLINE_BYTES: u64 = 32;
+const KEY_BYTES: u64 = 56;
+const DEADLINE_BYTES: u64 = 32;
 
 #[derive(Clone)]
 pub struct Entry {

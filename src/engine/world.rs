@@ -17,8 +17,8 @@ const CLOSED: &str = "CLOSED the connection is closed";
 pub enum EngineError {
     #[error("there is no profile {name:?}; choose one of {known}")]
     Profile { name: String, known: String },
-    #[error("{name} cannot be {value:?}: {reason}")]
-    Setting { name: String, value: String, reason: String },
+    #[error("{0}")]
+    Setting(String),
 }
 
 /// A node of the engine that made it, and of that engine's clones.
@@ -36,6 +36,7 @@ pub struct Client {
 #[derive(Clone)]
 pub struct Engine {
     now_ms: i64,
+    /// Seeds each new node.
     random: Rng,
     nodes: Vec<Node>,
     step_limit: u64,
@@ -46,35 +47,20 @@ impl Engine {
         Self { now_ms: now.0, random: Rng::with_seed(seed), nodes: Vec::new(), step_limit: u64::MAX }
     }
 
-    /// Gives every later random choice a new seed.
-    pub fn reseed(&mut self, seed: u64) {
-        self.random.seed(seed);
-        self.nodes.iter_mut().for_each(|node| node.random = self.random.fork());
-    }
-
     /// Starts an empty primary. The first is at 10.0.0.5:6379, the next at 10.0.0.6:6379, and so on.
     ///
     /// It takes every name in `evidence::SETTINGS`. The defaults are the version's, except that `save` is empty.
     pub fn add_node(&mut self, version: Version, settings: &[(&str, &str)]) -> Result<NodeId, EngineError> {
         let behaviour = Behaviour::of(version);
         let mut chosen = Settings::new(&behaviour);
-        settings.iter().try_for_each(|(name, value)| change(&mut chosen, name, value, &behaviour))?;
+        for &(name, value) in settings {
+            chosen.set(name, value, &behaviour).map_err(EngineError::Setting)?;
+        }
         let host = std::net::Ipv4Addr::from_bits(0x0a00_0005 + self.nodes.len() as u32).to_string();
         let mut node = Node::new(version, chosen, host, self.random.fork(), self.now_ms);
         node.boot(Restore::Nothing);
         self.nodes.push(node);
         Ok(NodeId(self.nodes.len() - 1))
-    }
-
-    /// Changes a setting as if it had always been so: no command is counted, and it survives a restart.
-    pub fn configure(&mut self, node: NodeId, name: &str, value: &str) -> Result<(), EngineError> {
-        let node = self.node_mut(node);
-        change(&mut node.settings, name, value, &node.behaviour)?;
-        change(&mut node.stored_settings, name, value, &node.behaviour)?;
-        if node.running {
-            node.switch_aof();
-        }
-        Ok(())
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
@@ -199,9 +185,4 @@ impl Engine {
     pub(super) fn node_mut(&mut self, node: NodeId) -> &mut Node {
         &mut self.nodes[node.0]
     }
-}
-
-fn change(settings: &mut Settings, name: &str, value: &str, behaviour: &Behaviour) -> Result<(), EngineError> {
-    let refused = |reason| EngineError::Setting { name: name.to_owned(), value: value.to_owned(), reason };
-    settings.set(name, value, behaviour).map_err(refused)
 }

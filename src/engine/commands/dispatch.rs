@@ -112,10 +112,6 @@ pub fn refuse_write(node: &mut Node) -> Option<&'static str> {
 }
 
 fn refusal(node: &mut Node, needs_memory: bool, writes: bool) -> Option<&'static str> {
-    let good_replicas = |node: &Node| {
-        let most_lag = node.settings.number("min-replicas-max-lag");
-        if most_lag == 0 { usize::MAX } else { node.followers.iter().filter(|r| r.lag_ms / 1000 <= most_lag).count() }
-    };
     if !node.make_room() && needs_memory {
         Some(OUT_OF_MEMORY)
     } else if !writes {
@@ -123,9 +119,18 @@ fn refusal(node: &mut Node, needs_memory: bool, writes: bool) -> Option<&'static
     } else if node.is_replica() {
         node.settings.is_on("replica-read-only").then_some("READONLY You can't write against a read only replica.")
     } else {
-        let too_few = node.settings.min_replicas > 0 && good_replicas(node) < node.settings.min_replicas;
-        too_few.then_some("NOREPLICAS Not enough good replicas to write.")
+        lacks_replicas(node).then_some("NOREPLICAS Not enough good replicas to write.")
     }
+}
+
+/// A 0 in either setting turns the requirement off.
+fn lacks_replicas(node: &Node) -> bool {
+    if node.settings.min_replicas == 0 {
+        return false;
+    }
+    let most_lag_seconds = node.settings.number("min-replicas-max-lag");
+    let in_step = node.followers.iter().filter(|replica| replica.lag_ms / 1000 <= most_lag_seconds);
+    most_lag_seconds > 0 && in_step.count() < node.settings.min_replicas
 }
 
 fn refuse(node: &mut Node, session: &mut Session, command: Option<&'static Command>, mut refusal: String) -> Answer {
@@ -137,7 +142,9 @@ fn refuse(node: &mut Node, session: &mut Session, command: Option<&'static Comma
             refusal = format!("EXECABORT Transaction discarded because of: {}", refusal.trim_start_matches("ERR "));
         }
     }
-    session.transaction.iter_mut().for_each(|transaction| transaction.spoiled = true);
+    if let Some(transaction) = &mut session.transaction {
+        transaction.spoiled = true;
+    }
     node.count_error(&refusal);
     Answer::Error(refusal)
 }
@@ -157,8 +164,10 @@ fn call(node: &mut Node, session: &mut Session, command: &'static Command, words
         calls.made += 1;
         calls.failed += u64::from(outcome.is_err());
         calls.spent_us += cost_us;
-        outcome.iter().for_each(|_| slow_log::note(node, session, command.name, words, cost_us));
-        outcome.as_ref().err().into_iter().for_each(|line| node.count_error(line));
+        match &outcome {
+            Ok(_) => slow_log::note(node, session, command.name, words, cost_us),
+            Err(line) => node.count_error(line),
+        }
     }
     outcome.unwrap_or_else(Answer::Error)
 }

@@ -62,7 +62,9 @@ fn rename(call: &mut Call, replace: bool) -> Outcome<bool> {
     let overwrote = call.store().remove(from).and_then(|state| displace(call, db, to, state));
     call.node.notify('g', "rename_from", db, from);
     call.wrote('g', "rename_to", to);
-    overwrote.into_iter().for_each(|type_changed| call.node.announce_overwrite(db, to, type_changed));
+    if let Some(type_changed) = overwrote {
+        call.node.announce_overwrite(db, to, type_changed);
+    }
     Ok(true)
 }
 
@@ -93,7 +95,9 @@ fn copy(call: &mut Call) -> Outcome {
     let state = Detached { value, stamp: call.node.fresh_stamp(), deadline_ms: call.store().deadline_ms(from) };
     let overwrote = displace(call, target, to, state);
     call.node.wrote('g', "copy_to", target, to);
-    overwrote.into_iter().for_each(|type_changed| call.node.announce_overwrite(target, to, type_changed));
+    if let Some(type_changed) = overwrote {
+        call.node.announce_overwrite(target, to, type_changed);
+    }
     Ok(Answer::flag(true))
 }
 

@@ -72,11 +72,9 @@ impl Command {
     fn named(name: &[u8], behaviour: &Behaviour) -> Option<&'static Self> {
         static BY_NAME: LazyLock<HashMap<&[u8], Vec<&Command>, FixedState>> = LazyLock::new(|| {
             let mut by_name = HashMap::<_, Vec<_>, _>::default();
-            FAMILIES
-                .iter()
-                .copied()
-                .flatten()
-                .for_each(|command| by_name.entry(command.name.as_bytes()).or_default().push(command));
+            for command in FAMILIES.iter().copied().flatten() {
+                by_name.entry(command.name.as_bytes()).or_default().push(command);
+            }
             by_name
         });
         BY_NAME.get(name.to_ascii_lowercase().as_slice())?.iter().copied().find(|command| (command.exists)(behaviour))
@@ -118,7 +116,7 @@ mod tests {
                 }
                 engine.send(primary, ["DISCARD"]);
                 let mut restarted = engine.clone();
-                restarted.start(primary, Restore::Aof);
+                restarted.start(primary, Restore::AsConfigured);
                 let contents = |engine: &Engine, node| (engine.keys(node), engine.used_memory(node));
                 assert_eq!(contents(&engine, replica), contents(&engine, primary), "{version}");
                 assert_eq!(contents(&restarted, primary), contents(&engine, primary), "{version}");

@@ -5,7 +5,7 @@ use super::call::{Call, Outcome, SYNTAX, integer, wrong_arity};
 use super::{Command, Session, command};
 use crate::engine::Word;
 use crate::engine::answer::Answer;
-use crate::engine::node::Counters;
+use crate::engine::node::{Counters, EMPTY_SERVER_BYTES};
 use crate::engine::settings::Settings;
 use crate::files::glob;
 
@@ -122,10 +122,10 @@ fn config_set(call: &mut Call) -> Outcome {
     let mut settings = call.node.settings.clone();
     for pair in call.words[2..].chunks(2) {
         let outcome = match pair[0].is("databases") {
-            true => Err("it is fixed at start".into()),
+            true => Err("databases is fixed at start".into()),
             false => settings.set(&pair[0].text(), &pair[1].text(), &call.node.behaviour),
         };
-        outcome.map_err(|reason| format!("ERR CONFIG SET failed for {:?}: {reason}", pair[0]))?;
+        outcome.map_err(|reason| format!("ERR CONFIG SET failed: {reason}"))?;
     }
     call.node.settings = settings;
     call.node.switch_aof();
@@ -151,7 +151,7 @@ fn memory_stats(call: &mut Call) -> Outcome {
     let figures = [
         ("peak.allocated", node.process.peak_bytes),
         ("total.allocated", node.used_bytes()),
-        ("startup.allocated", node.overhead_bytes),
+        ("startup.allocated", EMPTY_SERVER_BYTES),
         ("replication.backlog", 0),
         ("clients.slaves", 0),
         ("clients.normal", node.process.held_reply_bytes),

@@ -83,7 +83,7 @@ impl Stage for Model {
     }
 
     fn set_usage(&mut self, node: usize, key: &Key, usage: Usage) -> Result<()> {
-        self.with(node, |engine, node| engine.set_usage(node, 0, key, usage))
+        self.with(node, |engine, node| engine.set_usage(node, key, usage))
     }
 
     fn hold_replies(&mut self, node: usize, bytes: u64) -> Result<()> {

@@ -82,7 +82,8 @@ fn replies_that_a_client_does_not_read_evict_keys_and_leave_memory_looking_fine(
     engine.hold_replies(client, 900_000);
     engine.line(node, "PING");
     engine.disconnect(client);
-    assert_eq!(engine.keys(node), 100_000 / Fill::new("k", 1000..4000).bytes_per_key());
+    let key_bytes = 56 + "k1000".len() as u64 + 100;
+    assert_eq!(engine.keys(node), 100_000 / key_bytes);
     assert!(engine.used_memory(node) <= 1_100_000 && engine.number(node, "used_memory_peak") > 2_000_000);
 }
 
@@ -99,12 +100,11 @@ fn a_volatile_policy_spares_keys_without_a_ttl_and_then_refuses_writes() {
 #[test]
 fn a_key_given_a_past_is_evicted_as_that_past_deserves() {
     let gone_in_20 = |policy, usage| {
-        let (mut staged, node) = engine("redis-7.4", &[("maxmemory-policy", policy)]);
-        staged.fill(node, &Fill { idle_ms: 0..=50_000, frequency: Some(10..=20), ..Fill::new("k", 0..200) });
-        staged.set_usage(node, 0, &Key::from("k7"), usage);
         let gone = (0..20).filter(|&seed| {
-            let mut engine = staged.clone();
-            engine.reseed(seed);
+            let mut engine = Engine::new(seed, START);
+            let node = engine.add_node(profile("redis-7.4").unwrap(), &[("maxmemory-policy", policy)]).unwrap();
+            engine.fill(node, &Fill { idle_ms: 0..=50_000, frequency: Some(10..=20), ..Fill::new("k", 0..200) });
+            engine.set_usage(node, &Key::from("k7"), usage);
             assert_eq!(engine.evict(node, 120), 120);
             engine.finding(node, "k7") == Finding::Absent
         });
@@ -141,8 +141,10 @@ fn every_setting_that_evidence_holds_can_be_given_back_to_a_node() {
     let (mut engine, node) = engine("valkey-9.1", &[]);
     let settings = engine.reading(node).settings;
     assert_eq!((settings.len(), settings["lazyfree-lazy-expire"].as_str()), (SETTINGS.len(), "yes"));
-    settings.iter().for_each(|(name, value)| engine.configure(node, name, value).unwrap());
-    let refusal = engine.configure(node, "maxmemory-policy", "allkeys-lrm").unwrap_err().to_string();
+    let (version, given) = (profile("valkey-9.1").unwrap(), settings.iter().map(|(name, value)| (&**name, &**value)));
+    let twin = engine.add_node(version, &Vec::from_iter(given)).unwrap();
+    assert_eq!(engine.reading(twin).settings, settings);
+    let refusal = engine.add_node(version, &[("maxmemory-policy", "allkeys-lrm")]).unwrap_err().to_string();
     assert!(refusal.contains("one of volatile-lru"), "{refusal}");
 }
 

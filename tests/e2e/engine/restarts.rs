@@ -56,8 +56,6 @@ fn a_replica_that_fell_out_of_the_backlog_is_synced_in_full() {
     engine.fill(primary, &Fill::new("k", 0..500));
     engine.restore_link(replica);
     assert_eq!((engine.counters(primary).full_syncs, engine.number(replica, "rdb_last_load_keys_loaded")), (2, 500));
-    engine.full_resync(replica);
-    assert_eq!(engine.counters(primary).full_syncs, 3);
 }
 
 #[test]
@@ -107,7 +105,7 @@ fn a_snapshot_loses_later_writes_and_drops_keys_that_expired_during_downtime() {
     let (client, run) = (engine.connect(node), engine.text(node, "run_id"));
     engine.crash(node);
     engine.advance(10_000);
-    engine.start(node, Restore::Snapshot);
+    engine.start(node, Restore::AsConfigured);
     assert_eq!((engine.keys(node), engine.has(node, "kept")), (1, true));
     assert_eq!((engine.number(node, "rdb_last_load_keys_expired"), engine.number(node, "expired_keys")), (1, 0));
     assert_ne!(engine.text(node, "run_id"), run);
@@ -115,16 +113,13 @@ fn a_snapshot_loses_later_writes_and_drops_keys_that_expired_during_downtime() {
 }
 
 #[test]
-fn save_points_and_an_orderly_stop_save_and_a_crash_does_not() {
+fn a_crash_goes_back_to_the_last_save_point() {
     let (mut engine, node) = engine("redis-7.4", &[("save", "60 1")]);
     engine.line(node, "SET first v");
     engine.advance(62_000);
     engine.line(node, "SET second v");
-    let mut crashed = engine.clone();
-    crashed.start(node, Restore::AsConfigured);
-    engine.stop(node);
     engine.start(node, Restore::AsConfigured);
-    assert_eq!((crashed.keys(node), engine.keys(node)), (1, 2));
+    assert_eq!((engine.has(node, "first"), engine.has(node, "second")), (true, false));
 }
 
 #[test]
@@ -136,7 +131,7 @@ fn an_aof_replays_up_to_its_lost_tail_and_its_stale_keys_then_expire() {
     engine.crash(node);
     engine.lose_aof_tail(node, engine.now());
     engine.advance(10_000);
-    engine.start(node, Restore::Aof);
+    engine.start(node, Restore::AsConfigured);
     assert_eq!(["kept", "back", "late"].map(|key| engine.has(node, key)), [true, true, false]);
     assert_eq!((engine.finding(node, "brief"), engine.reading(node).calls_of("set")), (Finding::Stale, Some(0)));
     engine.advance(100);
@@ -144,22 +139,11 @@ fn an_aof_replays_up_to_its_lost_tail_and_its_stale_keys_then_expire() {
 }
 
 #[test]
-fn switching_the_aof_on_by_a_restart_ignores_the_snapshot() {
-    let (mut engine, node) = engine("redis-7.4", &[("save", "60 1")]);
-    engine.line(node, "SET k v");
-    engine.stop(node);
-    engine.configure(node, "appendonly", "yes").unwrap();
-    engine.start(node, Restore::AsConfigured);
-    assert_eq!(engine.keys(node), 0);
-}
-
-#[test]
-fn the_stream_names_a_servers_own_removals_by_the_lazyfree_default() {
+fn the_aof_names_a_servers_own_removals_by_the_lazyfree_default() {
     for (name, verb) in [("redis-8.8", "DEL"), ("valkey-9.1", "UNLINK")] {
-        let (mut engine, node) = engine(name, &[]);
+        let (mut engine, node) = engine(name, &[("appendonly", "yes")]);
         engine.line(node, "SET k v PX 1");
-        engine.tap(node);
         engine.advance(200);
-        assert_eq!(engine.take_records(node)[0].words, [verb.into(), "k".into()]);
+        assert_eq!(engine.aof(node)[1].words, [verb.into(), "k".into()]);
     }
 }

@@ -118,5 +118,6 @@ fn a_taken_port_or_a_bad_setting_is_refused_with_the_fix() {
     assert!(refusal("").contains("is in use; choose another with --port"));
     assert!(refusal("--set maxmemory").contains("NAME=VALUE"));
     assert!(refusal("--set maxmemory=lots").contains("a size such as 100mb"));
+    assert!(refusal("--set maxmemory-polcy=noeviction").contains("the nearest is maxmemory-policy"));
     assert!(refusal("--profile redis-5").contains("redis-7.4"));
 }

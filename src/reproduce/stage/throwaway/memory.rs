@@ -1,7 +1,5 @@
 //! Puts a real server's memory into the state that the engine can simply be given.
 
-use std::ops::RangeInclusive;
-
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use redis::Cmd;
@@ -17,9 +15,28 @@ const BATCH: usize = 500;
 const LEAST_KEY_BYTES: u64 = 50;
 /// Small enough to be copied into the reply buffer, as later versions do not do for large values.
 const REPLY_BYTES: usize = 8000;
+const MOST_REPLIES_AT_ONCE: usize = 128;
+/// If nothing goes with the limit this far under the memory in use, the policy may take nothing.
+const MOST_SLACK_BYTES: u64 = 256 << 10;
+/// A server at rest is over its limit by no more than the buffers of the command that asks.
+const RESTING_EXCESS_BYTES: u64 = 64 << 10;
 
-fn draw(random: &mut Rng, range: &RangeInclusive<i64>) -> i64 {
-    if range.is_empty() { *range.start() } else { random.i64(range.clone()) }
+struct Memory {
+    used_bytes: u64,
+    /// 0 stands for no limit.
+    limit_bytes: u64,
+    evicted_keys: u64,
+}
+
+impl Memory {
+    fn of(server: &mut Server) -> Result<Self> {
+        let info = server.info()?;
+        Ok(Self {
+            used_bytes: info.counted_memory().context("INFO shows no memory")?,
+            limit_bytes: info.memory_limit().unwrap_or(0),
+            evicted_keys: info.number("evicted_keys").context("INFO shows no evictions")?,
+        })
+    }
 }
 
 /// RESTORE is the one command that sets a key's idle time or frequency.
@@ -35,7 +52,7 @@ fn restore(name: &[u8], dump: &Reply, ttl_ms: i64, usage: Usage) -> Cmd {
 
 pub fn fill(program: &Program, server: &mut Server, fill: &Fill, random: &mut Rng) -> Result<()> {
     let value = "x".repeat(fill.value_bytes);
-    let name = |number: u64| format!("{}{number}", String::from_utf8_lossy(&fill.prefix));
+    let name = |number: u64| format!("{}{number}", fill.prefix);
     let has_past = (fill.idle_ms != (0..=0) || fill.frequency.is_some()) && !fill.numbers.is_empty();
     let mut dump = None;
     if has_past {
@@ -43,9 +60,7 @@ pub fn fill(program: &Program, server: &mut Server, fill: &Fill, random: &mut Rn
         dump = Some(server.run(&["DUMP", &name(fill.numbers.start)])?);
     }
     let mut writes = fill.numbers.clone().map(|number| {
-        let ttl_ms = fill.ttl_ms.as_ref().map(|range| draw(random, range));
-        let frequency = fill.frequency.clone().map(|range| random.u8(range));
-        let usage = Usage { idle_ms: draw(random, &fill.idle_ms), frequency };
+        let (ttl_ms, usage) = fill.draw(random);
         match (&dump, ttl_ms) {
             (Some(dump), _) => restore(name(number).as_bytes(), dump, ttl_ms.unwrap_or(0), usage),
             (None, Some(ttl_ms)) => command(&["SET", &name(number), &value, "PX", &ttl_ms.to_string()]),
@@ -76,31 +91,27 @@ pub fn hold_replies(program: &Program, server: &mut Server, slow_client: &mut Wi
         let clients = clients.text().unwrap_or_default();
         let held = clients.split_whitespace().filter_map(|field| field.strip_prefix("omem=")?.parse::<u64>().ok());
         let lacking = bytes.saturating_sub(held.sum()) as usize;
-        slow_client.post(&vec![echo.clone(); lacking.div_ceil(REPLY_BYTES).min(128)])?;
+        slow_client.post(&vec![echo.clone(); lacking.div_ceil(REPLY_BYTES).min(MOST_REPLIES_AT_ONCE)])?;
         Ok(lacking == 0)
     })
 }
 
 /// Lowers the limit little by little until enough keys have gone, and puts it back.
 pub fn evict(program: &Program, server: &mut Server, keys: u64) -> Result<u64> {
-    let state = |server: &mut Server| {
-        let info = server.info()?;
-        let numbers = info.number("evicted_keys").zip(info.counted_memory());
-        anyhow::Ok((numbers.context("INFO shows no memory")?, info.memory_limit().unwrap_or(0)))
-    };
-    let ((at_first, mut used), limit) = state(server)?;
+    let mut memory = Memory::of(server)?;
+    let Memory { evicted_keys: at_first, limit_bytes, .. } = memory;
     // INFO counts its own reply, which is gone by the time the limit is applied.
     let (mut evicted, mut slack_bytes) = (0, 0);
-    while evicted < keys && slack_bytes < 256 << 10 {
+    while evicted < keys && slack_bytes < MOST_SLACK_BYTES {
         program.check_interruption()?;
-        let lowered = used.saturating_sub(slack_bytes + (keys - evicted) * LEAST_KEY_BYTES).max(1);
+        let lowered = memory.used_bytes.saturating_sub(slack_bytes + (keys - evicted) * LEAST_KEY_BYTES).max(1);
         let set = |limit: u64| command(&["CONFIG", "SET", "maxmemory", &limit.to_string()]);
-        server.pipeline(&[set(lowered), command(&["PING"]), set(limit)])?;
-        let ((total, now_used), _) = state(server)?;
-        if total - at_first == evicted {
+        server.pipeline(&[set(lowered), command(&["PING"]), set(limit_bytes)])?;
+        memory = Memory::of(server)?;
+        if memory.evicted_keys - at_first == evicted {
             slack_bytes += 100 + slack_bytes / 20;
         }
-        (evicted, used) = (total - at_first, now_used);
+        evicted = memory.evicted_keys - at_first;
     }
     Ok(evicted)
 }
@@ -109,10 +120,8 @@ pub fn evict(program: &Program, server: &mut Server, keys: u64) -> Result<u64> {
 pub fn finish_evicting(program: &Program, server: &mut Server) -> Result<()> {
     let mut evicted = None;
     program.wait_until("eviction to end", || {
-        let info = server.info()?;
-        let before = std::mem::replace(&mut evicted, info.number("evicted_keys"));
-        let is_far_over =
-            info.counted_memory().zip(info.memory_limit()).is_some_and(|(used, most)| used > most + 65_536);
-        Ok(!is_far_over || before == evicted)
+        let Memory { used_bytes, limit_bytes, evicted_keys } = Memory::of(server)?;
+        let is_far_over = limit_bytes > 0 && used_bytes > limit_bytes + RESTING_EXCESS_BYTES;
+        Ok(evicted.replace(evicted_keys) == Some(evicted_keys) || !is_far_over)
     })
 }
