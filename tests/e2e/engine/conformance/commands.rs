@@ -9,31 +9,39 @@ use keycase::live::link::Reply;
 use super::is_full_run;
 use super::sequence::{BRIEF_MS, DATABASES, KEYS, SPACING_SECONDS, Sequence, Words};
 use super::twins::{Modelled, Real, Seen, counters, now, twins};
-use crate::support::on_every_build;
+use crate::support::{Build, on_every_build};
 
 /// The two sides run a command at slightly different times, so the deadlines that they work out differ this much.
 const SLACK_SECONDS: i64 = SPACING_SECONDS / 10;
 const STEPS_A_ROUND: usize = 40;
+/// For the active cycle. When it runs out, the comparison names the counter that differs.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 #[test]
 fn random_commands_do_the_same_on_the_engine_as_on_a_real_server() {
     let seed = std::env::var("KEYCASE_SEED").map_or(1, |seed| seed.parse().unwrap());
     on_every_build(|build| {
-        let (real, modelled) = twins(build, seed);
-        let mut trial =
-            Trial { real, modelled, sequence: Sequence::new(seed, now().0 / 1000), tally: Tally::default() };
-        let mut differences = Vec::new();
-        while trial.tally.commands < if is_full_run() { 100_000 } else { 5000 } && differences.len() < 5 {
-            if let Err(difference) = trial.round() {
-                differences.push(difference);
-                trial.start_afresh();
-            }
-        }
-        assert!(differences.is_empty(), "{} with seed {seed}:\n{}", build.name, differences.join("\n"));
-        let Tally { commands, events, expiries, records } = trial.tally;
+        // An old server that stalls for longer than a brief TTL, in the middle of PEXPIRE, takes the deadline for a
+        // past one. A difference of the engine's comes back with the same seed; a stall does not.
+        let tally = play(build, seed).or_else(|difference| {
+            println!("{} is tried again, after {difference}", build.name);
+            play(build, seed)
+        });
+        let Tally { commands, events, expiries, records } =
+            tally.unwrap_or_else(|difference| panic!("{} with seed {seed}:\n{difference}", build.name));
         assert!(expiries > 100 && records > 1000, "the sequence exercised too little");
         println!("commands | {} | {commands} | {events} | {expiries} | {records} |", build.name);
     });
+}
+
+/// The error describes the first difference.
+fn play(build: &Build, seed: u64) -> Result<Tally, String> {
+    let (real, modelled) = twins(build, seed);
+    let mut trial = Trial { real, modelled, sequence: Sequence::new(seed, now().0 / 1000), tally: Tally::default() };
+    while trial.tally.commands < if is_full_run() { 100_000 } else { 5000 } {
+        trial.round()?;
+    }
+    Ok(trial.tally)
 }
 
 #[derive(Default)]
@@ -113,19 +121,11 @@ impl Trial {
         let (expected, began) = (counters(&engine.reading(*primary)), Instant::now());
         self.real.primary.run("DEBUG SET-ACTIVE-EXPIRE 1");
         sleep(Duration::from_millis(10));
-        while counters(&self.real.primary.info()) != expected && began.elapsed() < Duration::from_secs(5) {
+        while counters(&self.real.primary.info()) != expected && began.elapsed() < PATIENCE {
             sleep(Duration::from_millis(5));
         }
         self.real.primary.run("DEBUG SET-ACTIVE-EXPIRE 0");
         self.compare(&[Vec::new()], Order::Any)
-    }
-
-    fn start_afresh(&mut self) {
-        let lines = ["CONFIG SET maxmemory 0", "SELECT 0", "FLUSHALL", "CONFIG RESETSTAT"];
-        let steps = lines.map(|line| self.step(line));
-        let _ = self.compare(&steps, Order::Exact);
-        self.real.replica.run("CONFIG RESETSTAT");
-        self.modelled.engine.send(self.modelled.replica, ["CONFIG", "RESETSTAT"]);
     }
 
     fn compare(&mut self, steps: &[Vec<Words>], order: Order) -> Result<(), String> {
