@@ -19,5 +19,6 @@ steps:
   - hold_replies: 25000000
   - wait: 2m
   - hold_replies: 52966500
+  - evict_until_gone
   - hold_replies: 0
   - wait: 6m

@@ -11,3 +11,4 @@ steps:
   - snapshot
   - wait: 5m
   - fill: {prefix: "import:", keys: 8000, value_bytes: 1000, ttl: [1day, 2days]}
+  - evict_until_gone

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 
 use super::output;
 use crate::engine::{self, PROFILES};
 use crate::investigate::investigate;
 use crate::live::ScanBudget;
+use crate::phrase;
 use crate::playbook::Rules;
 use crate::report::Report;
 use crate::reproduce::scenario::Scenario;
@@ -57,12 +58,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 pub(super) fn named<'s>(scenarios: &'s BTreeMap<String, Scenario>, name: &str) -> Result<&'s Scenario> {
-    if let Some(scenario) = scenarios.get(name) {
-        return Ok(scenario);
-    }
-    let likeness = |known: &&String| (known.contains(name), (strsim::jaro_winkler(name, known) * 1000.0) as u32);
-    let nearest = scenarios.keys().max_by_key(likeness).map_or("", String::as_str);
-    bail!("there is no scenario {name:?}; the nearest is {nearest}, and `keycase demo --list` shows all")
+    scenarios.get(name).with_context(|| {
+        let nearest = phrase::nearest(name, scenarios.keys().map(String::as_str));
+        format!("there is no scenario {name:?}; the nearest is {nearest}, and `keycase demo --list` shows all")
+    })
 }
 
 pub(super) fn investigated(scenario: &Scenario, stage: &mut dyn Stage, rules: &Rules) -> Result<(Report, Evidence)> {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -18,11 +18,12 @@ use crate::report::terminal::Page;
 use crate::report::{Report, json, text};
 use crate::reproduce::Outcome;
 use crate::reproduce::scenario::Scenario;
-use crate::reproduce::stage::{Model, Program, Stage, Throwaway, Unsupported};
+use crate::reproduce::stage::{Model, Program, Throwaway, Unsupported};
 
 const FORMAT: u32 = 1;
 /// Scenarios mostly wait.
 const AT_ONCE: usize = 8;
+const SLOWDOWNS: [i64; 3] = [1, 4, 16];
 
 /// Rehearse the demo's incidents on real servers that keycase starts on loopback and throws away
 #[derive(clap::Args)]
@@ -127,9 +128,25 @@ fn rehearse<'a>(name: &'a str, scenario: &'a Scenario, program: &Program, rules:
         name,
         cause: alike.true_cause(),
         mechanism: &scenario.mechanism,
-        server: Showing::of(Throwaway::launch(program, &alike), &alike, rules),
-        engine: Showing::of(Model::new(&alike), &alike, rules),
+        server: Showing::of(on_servers(&alike, program, rules)),
+        engine: Showing::of(on_engine(&alike, rules)),
     }
+}
+
+fn on_engine(scenario: &Scenario, rules: &Rules) -> Result<Report> {
+    Ok(demo::investigated(scenario, &mut Model::new(scenario)?, rules)?.0)
+}
+
+/// A busy machine can let a short TTL end too early. That stages another incident, so it is played again more slowly.
+fn on_servers(scenario: &Scenario, program: &Program, rules: &Rules) -> Result<Report> {
+    for slowdown in SLOWDOWNS {
+        let mut stage = Throwaway::launch(program, scenario)?.slowed(slowdown);
+        let (report, evidence) = demo::investigated(scenario, &mut stage, rules)?;
+        if !evidence.is_late || report.cases.iter().all(|case| case.cause == scenario.true_cause()) {
+            return Ok(report);
+        }
+    }
+    bail!("this machine is too busy to take a snapshot before a TTL ends")
 }
 
 /// Keeps the table within 100 columns.
@@ -138,15 +155,14 @@ fn short(cause: Cause) -> &'static str {
 }
 
 impl Showing {
-    fn of(stage: Result<impl Stage>, scenario: &Scenario, rules: &Rules) -> Self {
-        let report = stage.and_then(|mut stage| demo::investigated(scenario, &mut stage, rules));
-        match report.and_then(|(report, _)| Ok((report.cases.first().context("it asks no question")?.clone(), report)))
-        {
-            Ok((case, report)) => Self::Verdict {
-                cause: case.cause,
-                mechanism: case.mechanism,
-                confidence: case.confidence,
-                reproduction: case.reproduction.status,
+    fn of(report: Result<Report>) -> Self {
+        match report {
+            // A scenario asks one question.
+            Ok(report) => Self::Verdict {
+                cause: report.cases[0].cause,
+                mechanism: report.cases[0].mechanism.clone(),
+                confidence: report.cases[0].confidence,
+                reproduction: report.cases[0].reproduction.status,
                 report: report.into(),
             },
             Err(error) if error.is::<Unsupported>() => Self::NotStaged { not_staged: error.root_cause().to_string() },

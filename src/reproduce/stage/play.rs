@@ -18,6 +18,8 @@ use crate::reproduce::scenario::{Filler, Millis, Scenario, Step};
 pub struct Evidence {
     pub sources: Vec<Source>,
     pub inquiry: Inquiry,
+    /// A key was already due at a snapshot that should have seen it alive, so this is not the scenario as written.
+    pub is_late: bool,
 }
 
 pub struct Player<'a> {
@@ -31,12 +33,24 @@ pub struct Player<'a> {
     sibling: Option<usize>,
     recording: Option<Recording>,
     sources: Vec<Source>,
+    is_late: bool,
 }
 
 impl<'a> Player<'a> {
     pub fn new(scenario: &'a Scenario, stage: &'a mut dyn Stage, scan: ScanBudget) -> Self {
         let (pace, key) = (Pace::new(stage.longest_wait_ms()), scenario.key.as_deref().map(Key::from));
-        Self { scenario, stage, scan, pace, key, node: 0, sibling: None, recording: None, sources: Vec::new() }
+        Self {
+            scenario,
+            stage,
+            scan,
+            pace,
+            key,
+            node: 0,
+            sibling: None,
+            recording: None,
+            sources: Vec::new(),
+            is_late: false,
+        }
     }
 
     /// Plays every step, and then takes the look that `why` would.
@@ -48,7 +62,7 @@ impl<'a> Player<'a> {
         let keys = self.key.into_iter().collect();
         let mut inquiry = Inquiry::new(Question { keys, pattern: None, db: 0, window: Span::UNBOUNDED });
         inquiry.close_window(&self.sources, self.stage.dialer().now());
-        Ok(Evidence { sources: self.sources, inquiry })
+        Ok(Evidence { sources: self.sources, inquiry, is_late: self.is_late })
     }
 
     /// Whether the key goes once every step is taken, with no evidence gathered.
@@ -83,7 +97,10 @@ impl<'a> Player<'a> {
             Step::Repeat { times, run } => {
                 (0..*times).try_for_each(|n| self.run(&run.replace("{n}", &n.to_string()), to_come))?;
             }
-            Step::Fill(filler) => self.stage.fill(node, &self.paced(filler, to_come))?,
+            Step::Fill(filler) => {
+                let fill = self.paced(filler, to_come);
+                self.stage.fill(node, &fill)?;
+            }
             Step::Age { idle, frequency } => {
                 self.stage.set_usage(node, &self.key()?, Usage { idle_ms: idle.0, frequency: *frequency })?;
             }
@@ -117,6 +134,7 @@ impl<'a> Player<'a> {
                 snapshot.origin.kind = OriginKind::Snapshot;
                 snapshot.origin.name = format!("snapshot {}", self.sources.len() + 1);
                 self.sources.push(snapshot);
+                self.is_late |= self.pace.is_late(to_come, self.stage.dialer().now());
             }
             Step::Record => self.begin_recording()?,
         }
@@ -129,7 +147,7 @@ impl<'a> Player<'a> {
         for word in &mut words {
             if let Some(time) = word.strip_prefix('{').and_then(|word| word.strip_suffix('}')) {
                 let time = Millis::try_from(time.to_owned()).map_err(anyhow::Error::msg)?;
-                *word = self.pace.ttl_ms(time.0, to_come).to_string();
+                *word = self.ttl_ms(time, to_come).to_string();
             }
         }
         let reply = self.stage.send(self.node, &words.iter().map(String::as_str).collect::<Vec<_>>())?;
@@ -142,11 +160,14 @@ impl<'a> Player<'a> {
         }
     }
 
-    fn paced(&self, filler: &Filler, to_come: &[Step]) -> Fill {
-        let ttl_ms = |time: Millis| self.pace.ttl_ms(time.0, to_come);
+    fn ttl_ms(&mut self, time: Millis, to_come: &[Step]) -> i64 {
+        self.pace.ttl_ms(time.0, to_come, self.stage.dialer().now())
+    }
+
+    fn paced(&mut self, filler: &Filler, to_come: &[Step]) -> Fill {
         Fill {
             value_bytes: filler.value_bytes,
-            ttl_ms: filler.ttl.map(|[from, to]| ttl_ms(from)..=ttl_ms(to)),
+            ttl_ms: filler.ttl.map(|[from, to]| self.ttl_ms(from, to_come)..=self.ttl_ms(to, to_come)),
             idle_ms: filler.idle.map_or(0..=0, |[from, to]| from.0..=to.0),
             frequency: filler.frequency.map(|[from, to]| from..=to),
             ..Fill::new(&filler.prefix, 0..filler.keys)

@@ -78,7 +78,7 @@ impl Bench {
 
 /// Plays the scenario, and reads it back as any case is read.
 pub fn facts_after(scenario: &Scenario, stage: &mut dyn Stage) -> Result<Sheet> {
-    let Evidence { sources, inquiry } = Player::new(scenario, stage, NO_SCAN).play()?;
+    let Evidence { sources, inquiry, .. } = Player::new(scenario, stage, NO_SCAN).play()?;
     let scene = Scene::new(&sources);
     Ok(facts::cases(&scene, &inquiry).next().context("it asks no question")?.sheet)
 }

@@ -126,6 +126,7 @@ fn the_true_cause_is_never_contradicted_whatever_evidence_is_taken_away() {
             let evidence = Evidence {
                 sources: sources.map(|(_, source)| source.clone()).collect(),
                 inquiry: whole.inquiry.clone(),
+                is_late: false,
             };
             let trials = reproductions(&evidence).remove(0).trials;
             let wronged = trials.iter().find(|t| t.cause == scenario.cause && t.status == Outcome::Contradicted);

@@ -1,7 +1,6 @@
 //! `drill`, and the life of the servers that it starts.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -17,8 +16,9 @@ impl Rig {
         let rig = Self(Keycase::new());
         fs::create_dir(rig.0.path("tmp")).unwrap();
         let noted = rig.0.path("started");
-        fs::write(rig.0.path("server"), format!("#!/bin/sh\necho $$ >>'{}'\n{script}\n", noted.display())).unwrap();
-        fs::set_permissions(rig.0.path("server"), fs::Permissions::from_mode(0o755)).unwrap();
+        fs::write(rig.0.path("script"), format!("#!/bin/sh\necho $$ >>'{}'\n{script}\n", noted.display())).unwrap();
+        // A file that we have written cannot be run while another test's fork still holds it open. A copy can.
+        assert!(Command::new("install").args([rig.0.path("script"), rig.0.path("server")]).status().unwrap().success());
         rig
     }
 

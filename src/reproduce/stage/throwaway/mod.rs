@@ -26,10 +26,11 @@ use crate::reproduce::scenario::Scenario;
 
 const HOST: &str = "127.0.0.1";
 /// Uptime and idle time come in whole seconds, and a wait must show in both.
-const LONGEST_WAIT_MS: i64 = 2200;
+const USUAL_WAIT_MS: i64 = 2200;
 
 pub struct Throwaway<'a> {
     program: &'a Program,
+    longest_wait_ms: i64,
     network: Network,
     password: String,
     random: fastrand::Rng,
@@ -59,6 +60,7 @@ impl<'a> Throwaway<'a> {
         Ok(Self {
             servers,
             program,
+            longest_wait_ms: USUAL_WAIT_MS,
             network: Network::new(process::PATIENCE, None)?,
             password,
             random: fastrand::Rng::with_seed(scenario.seed),
@@ -67,6 +69,11 @@ impl<'a> Throwaway<'a> {
             listeners: BTreeMap::new(),
             synced: BTreeMap::new(),
         })
+    }
+
+    /// With waits, and the TTLs that end in them, this many times as long.
+    pub fn slowed(self, times: i64) -> Self {
+        Self { longest_wait_ms: self.longest_wait_ms * times, ..self }
     }
 
     fn catch_up(&mut self, replica: usize, primary: usize) -> Result<()> {
@@ -93,7 +100,7 @@ impl Stage for Throwaway<'_> {
     }
 
     fn longest_wait_ms(&self) -> i64 {
-        LONGEST_WAIT_MS
+        self.longest_wait_ms
     }
 
     fn wait(&mut self, ms: i64) -> Result<()> {

@@ -17,8 +17,7 @@ use crate::evidence::{Flavour, Version};
 
 const USUAL_NAMES: [&str; 2] = ["redis-server", "valkey-server"];
 const WHAT_TO_GIVE: &str = "give --server the path of redis-server or valkey-server";
-pub(super) const PATIENCE: Duration = Duration::from_secs(30);
-const PATIENCE_FOR_VERSION: Duration = Duration::from_secs(5);
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(5);
 
 pub struct Program {
@@ -42,10 +41,10 @@ impl Program {
         };
         let path = std::path::absolute(&path)?;
         let folder = private_folder()?;
-        let mut asked = Process::spawn(&path, "--version", folder.path())
+        let asked = Process::spawn(&path, "--version", folder.path())
             .map_err(|error| anyhow::anyhow!("cannot run {}: {error}; {WHAT_TO_GIVE}", path.display()))?;
         let began = Instant::now();
-        while !asked.has_ended() && began.elapsed() < PATIENCE_FOR_VERSION && !interrupted.load(Ordering::Relaxed) {
+        while !asked.has_ended() && began.elapsed() < PATIENCE && !interrupted.load(Ordering::Relaxed) {
             thread::sleep(POLL);
         }
         ensure!(!interrupted.load(Ordering::Relaxed), "interrupted");
@@ -75,7 +74,7 @@ impl Program {
     /// Returns once the server's own output says that it listens, so the port is known to be its.
     pub(super) fn serve(&self, folder: &Path, config: &str) -> Result<Process> {
         fs::write(folder.join("server.conf"), config)?;
-        let mut process = Process::spawn(&self.path, "./server.conf", folder)?;
+        let process = Process::spawn(&self.path, "./server.conf", folder)?;
         self.wait_until("the server to start", || {
             if process.has_ended() {
                 bail!("the server did not start: {}", process.output().trim().lines().last().unwrap_or("no output"));
@@ -113,16 +112,12 @@ impl Process {
         command.arg(argument).current_dir(folder).process_group(0);
         command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
         #[cfg(target_os = "linux")]
-        // SAFETY: the closure makes one system call and allocates nothing.
-        unsafe {
-            // For when keycase is killed outright, and no destructor runs.
-            command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?));
-        }
+        end_with_keycase(&mut command);
         Ok(Self { child: command.spawn()?, output })
     }
 
     /// It is not reaped here, so its id cannot pass to another process before the group is killed.
-    fn has_ended(&mut self) -> bool {
+    fn has_ended(&self) -> bool {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         !matches!(rustix::process::waitid(WaitId::Pid(Pid::from_child(&self.child)), options), Ok(None))
     }
@@ -130,6 +125,19 @@ impl Process {
     fn output(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.output).unwrap_or_default()).into_owned()
     }
+}
+
+/// For when keycase is killed outright, and no destructor runs.
+#[cfg(target_os = "linux")]
+fn end_with_keycase(command: &mut Command) {
+    let keycase = rustix::process::getpid();
+    let arm = move || {
+        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        // No signal comes for a parent that has died since the fork.
+        if rustix::process::getppid() == Some(keycase) { Ok(()) } else { Err(rustix::io::Errno::SRCH.into()) }
+    };
+    // SAFETY: the closure makes two system calls and allocates nothing.
+    unsafe { command.pre_exec(arm) };
 }
 
 impl Drop for Process {
