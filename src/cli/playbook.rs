@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
 
 use super::{emit, output};
@@ -68,12 +68,13 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         }
         Action::Show { id } => {
             let texts = [texts(&verdicts?)?, texts(&audits?)?].concat();
-            let nearest = texts.iter().map(|(name, _)| name).min_by_key(|name| strsim::damerau_levenshtein(&id, name));
-            let nearest = nearest.filter(|name| **name == id).ok_or_else(|| {
-                anyhow!("there is no rule {id}; the nearest is {}", nearest.map_or("", String::as_str))
-            })?;
-            let named = texts.iter().filter(|(name, _)| name == nearest);
-            named.flat_map(|(_, text)| text.lines()).for_each(|line| page.line(line));
+            let nearest = phrase::nearest(&id, texts.iter().map(|(name, _)| name.as_str()));
+            let named: Vec<_> = texts.iter().filter(|(name, _)| *name == id).collect();
+            ensure!(
+                !named.is_empty(),
+                "there is no rule {id:?}; the nearest is {nearest}, and `keycase playbook list` shows all"
+            );
+            named.iter().flat_map(|(_, text)| text.lines()).for_each(|line| page.line(line));
         }
         Action::Check { .. } => {
             let faults = [faults(&verdicts), faults(&audits)].concat();
@@ -124,7 +125,10 @@ fn facts<C: Catalogue>(page: &mut Page, heading: &str) {
 
 /// Each rule and named condition, with its text.
 fn texts<C, T>(playbook: &Playbook<C, T>) -> Result<Vec<(String, String)>> {
-    let rules = playbook.rules.iter().map(|rule| Ok((rule.id.clone(), format!("# {}\n{}", rule.file, rule.written))));
+    let rules = playbook.rules.iter().map(|rule| {
+        let file = playbook.files.iter().rfind(|file| file.name == rule.file);
+        Ok((rule.id.clone(), format!("# {}\n{}", rule.file, file.map_or("", |file| file.text_of_rule(&rule.id)))))
+    });
     let conditions = playbook.conditions.iter().map(|(name, condition)| {
         Ok((name.clone(), format!("# the condition {name}\n{}", serde_yaml::to_string(condition)?)))
     });

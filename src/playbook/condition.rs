@@ -104,66 +104,68 @@ impl<'a, C: Catalogue> Reader<'a, C> {
     }
 
     pub fn phrase(&mut self, words: &[&str], depth: usize) -> Result<Condition<C>, Fault> {
-        use Ordering::{Equal, Greater, Less};
         match words {
             ["not", rest @ ..] if depth < MOST_DEPTH => Ok(Condition::Not(self.phrase(rest, depth + 1)?.into())),
             ["unless", rest @ ..] if depth < MOST_DEPTH => Ok(Condition::Unless(self.phrase(rest, depth + 1)?.into())),
             ["known", name] => Ok(Condition::Known(fact(name)?)),
-            [name] => match (self.written.get_key_value(*name), C::named(name)) {
-                (Some((name, written)), _) => {
-                    if !self.named.contains_key(name.as_str()) {
-                        let condition = self.read(written, depth + 1).map(Arc::new);
-                        self.named.insert(name, condition);
-                    }
-                    self.named[name.as_str()].clone().map(Condition::Named)
-                }
-                (_, Some(flag)) if flag.definition().kind == Kind::Flag => {
-                    Ok(Condition::Compare(flag, &[Equal], Operand::Literal(Value::Flag(true))))
-                }
-                (_, Some(_)) => {
-                    Err(Fault::about(name, &format!("`{name}` is not a flag; compare it, or write `known {name}`")))
-                }
-                _ => Err(Fault::unknown(
-                    "fact or condition",
-                    name,
-                    names::<C>().chain(self.written.keys().map(String::as_str)),
-                )),
-            },
-            [name, operator, operand @ ..] if !operand.is_empty() => {
-                let (left, operand) = (fact::<C>(name)?, operand.join(" "));
-                let kind = left.definition().kind;
-                let accepted: &[Ordering] = match *operator {
-                    "==" => &[Equal],
-                    "!=" => &[Less, Greater],
-                    "<" if kind.is_number() => &[Less],
-                    "<=" if kind.is_number() => &[Less, Equal],
-                    ">" if kind.is_number() => &[Greater],
-                    ">=" if kind.is_number() => &[Greater, Equal],
-                    _ if kind.is_number() => {
-                        return Err(Fault::unknown("comparison", operator, ["==", "!=", "<", "<=", ">", ">="]));
-                    }
-                    _ => {
-                        return Err(Fault::about(
-                            name,
-                            &format!("`{name}` is not a number, so it takes only == and !="),
-                        ));
-                    }
-                };
-                let right = match C::named(&operand) {
-                    _ if kind == Kind::Period => {
-                        return Err(Fault::about(name, &format!("`{name}` is a period; write `known {name}`")));
-                    }
-                    Some(other) if other.definition().kind.is_number() == kind.is_number() => Operand::Fact(other),
-                    _ => Operand::Literal(literal(left, &operand)?),
-                };
-                Ok(Condition::Compare(left, accepted, right))
-            }
+            [name] => self.named_or_flag(name, depth),
+            [name, operator, operand @ ..] if !operand.is_empty() => comparison(name, operator, &operand.join(" ")),
             _ => Err(Fault::about(
                 words.first().unwrap_or(&"when"),
                 &format!("`{}` is not a condition", words.join(" ")),
             )),
         }
     }
+
+    fn named_or_flag(&mut self, name: &str, depth: usize) -> Result<Condition<C>, Fault> {
+        if let Some((name, written)) = self.written.get_key_value(name) {
+            if !self.named.contains_key(name.as_str()) {
+                let condition = self.read(written, depth + 1).map(Arc::new);
+                self.named.insert(name, condition);
+            }
+            return self.named[name.as_str()].clone().map(Condition::Named);
+        }
+        match C::named(name) {
+            Some(flag) if flag.definition().kind == Kind::Flag => {
+                Ok(Condition::Compare(flag, &[Ordering::Equal], Operand::Literal(Value::Flag(true))))
+            }
+            Some(_) => Err(Fault::about(name, &format!("`{name}` is not a flag; compare it, or write `known {name}`"))),
+            None => {
+                let valid = names::<C>().chain(self.written.keys().map(String::as_str));
+                Err(Fault::unknown("fact or condition", name, valid))
+            }
+        }
+    }
+}
+
+fn comparison<C: Catalogue>(name: &str, operator: &str, operand: &str) -> Result<Condition<C>, Fault> {
+    use Ordering::{Equal, Greater, Less};
+    let left = fact::<C>(name)?;
+    let kind = left.definition().kind;
+    let refused = |why: &str| Err(Fault::about(name, &format!("`{name}` {why}")));
+    let accepted: &[Ordering] = match operator {
+        _ if kind == Kind::Period => return refused(&format!("is a period; write `known {name}`")),
+        "==" => &[Equal],
+        "!=" => &[Less, Greater],
+        _ if !kind.is_number() => return refused("is not a number, so it takes only == and !="),
+        "<" => &[Less],
+        "<=" => &[Less, Equal],
+        ">" => &[Greater],
+        ">=" => &[Greater, Equal],
+        _ => return Err(Fault::unknown("comparison", operator, ["==", "!=", "<", "<=", ">", ">="])),
+    };
+    let sort = |kind: Kind| (kind.is_number(), kind == Kind::Flag, kind == Kind::Period);
+    let right = match C::named(operand) {
+        Some(other) if sort(other.definition().kind) == sort(kind) => Operand::Fact(other),
+        Some(_) => return refused(&format!("cannot be compared with `{operand}`, a fact of another kind")),
+        None => Operand::Literal(literal(left, unquoted(operand))?),
+    };
+    Ok(Condition::Compare(left, accepted, right))
+}
+
+/// YAML leaves quotes in the middle of a phrase alone.
+fn unquoted(text: &str) -> &str {
+    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
 }
 
 fn names<'a, C: Catalogue>() -> impl Iterator<Item = &'a str> {

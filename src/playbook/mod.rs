@@ -11,20 +11,15 @@ mod ranking;
 mod template;
 mod truth;
 
-use include_dir::{Dir, include_dir};
-
 pub use conclusion::{Basis, Cause, Conclusion, Confidence, Support, Warning};
 pub use load::{File, files_in, files_of};
 pub use ranking::{Candidate, Ranking};
-pub use template::{Step, Template};
+pub use template::Step;
 pub use truth::Truth;
 
 use crate::facts::catalogue::Catalogue;
 use crate::facts::{Fact, Sheet};
 use crate::phrase::Calendar;
-
-/// Everything under `playbooks/`, built into the binary.
-pub static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/playbooks");
 
 pub type Rules = Playbook<Fact, Conclusion>;
 
@@ -41,10 +36,8 @@ pub struct Rule<C, T> {
     pub file: String,
     pub about: String,
     pub then: T,
-    /// Its text in the file.
-    pub written: String,
     when: condition::Condition<C>,
-    because: Template<C>,
+    because: template::Template<C>,
     next: Vec<template::StepTemplate<C>>,
     examples: examples::Examples<C>,
 }

@@ -10,10 +10,15 @@ use crate::facts::catalogue::{Catalogue, Kind};
 use crate::phrase::{self, Calendar};
 
 pub struct Template<C> {
-    /// Runs of pieces, each of which is dropped whole if it is optional and a fact in it is unknown.
-    runs: Vec<(bool, Vec<Piece<C>>)>,
+    runs: Vec<Run<C>>,
     /// It is a shell command, so each value must stay one word.
     is_command: bool,
+}
+
+struct Run<C> {
+    pieces: Vec<Piece<C>>,
+    /// It is dropped whole if a fact in it is unknown.
+    is_optional: bool,
 }
 
 enum Piece<C> {
@@ -30,7 +35,8 @@ impl<C: Catalogue> Template<C> {
                 None if index == 0 => ("", part),
                 _ => return Err(Fault::about("[[", "`[[` and `]]` do not pair up")),
             };
-            runs.extend([(true, pieces(optional)?), (false, pieces(required)?)]);
+            runs.push(Run { pieces: pieces(optional)?, is_optional: true });
+            runs.push(Run { pieces: pieces(required)?, is_optional: false });
         }
         Ok(Self { runs, is_command })
     }
@@ -46,10 +52,9 @@ impl<C: Catalogue> Template<C> {
 
     fn fill_with(&self, sheet: &Sheet<C>, calendar: Calendar, unknown: Option<&str>) -> Option<String> {
         let mut text = String::new();
-        for (optional, pieces) in &self.runs {
-            if *optional
-                && pieces.iter().any(|piece| matches!(piece, Piece::Fact(fact, _) if sheet.get(*fact).is_none()))
-            {
+        let is_unknown = |piece: &Piece<C>| matches!(piece, Piece::Fact(fact, _) if sheet.get(*fact).is_none());
+        for Run { pieces, is_optional } in &self.runs {
+            if *is_optional && pieces.iter().any(is_unknown) {
                 continue;
             }
             for piece in pieces {
@@ -74,18 +79,26 @@ impl<C: Catalogue> Template<C> {
 }
 
 fn pieces<C: Catalogue>(text: &str) -> Result<Vec<Piece<C>>, Fault> {
-    let mut parts = text.split('{');
-    let mut pieces = vec![Piece::Words(parts.next().unwrap_or_default().into())];
-    for part in parts {
-        let (placeholder, words) = part.split_once('}').ok_or_else(|| Fault::about("{", "a `{` is not closed"))?;
+    let (mut pieces, mut rest) = (Vec::new(), text);
+    while let Some((words, after)) = rest.split_once('{') {
+        pieces.push(Piece::Words(words.replace("}}", "}")));
+        if let Some(after) = after.strip_prefix('{') {
+            pieces.push(Piece::Words("{".into()));
+            rest = after;
+            continue;
+        }
+        let unclosed = || Fault::about("{", "a `{` is not closed; write `{{` for the character itself");
+        let (placeholder, after) = after.split_once('}').ok_or_else(unclosed)?;
         let (name, noun) =
             placeholder.split_once(':').map_or((placeholder, None), |(name, noun)| (name, Some(noun.to_owned())));
         let fact = condition::fact::<C>(name)?;
         if noun.is_some() && !fact.definition().kind.is_number() {
             return Err(Fault::about(placeholder, &format!("`{name}` is not a number, so it takes no noun")));
         }
-        pieces.extend([Piece::Fact(fact, noun), Piece::Words(words.into())]);
+        pieces.push(Piece::Fact(fact, noun));
+        rest = after;
     }
+    pieces.push(Piece::Words(rest.replace("}}", "}")));
     Ok(pieces)
 }
 

@@ -1,3 +1,5 @@
+//! Loading, judging and filling in one small rule.
+
 use super::*;
 
 const RULE: &str = "format: 1
@@ -69,11 +71,38 @@ fn an_unknown_fact_neither_fires_a_rule_nor_its_negation() {
 }
 
 #[test]
-fn a_fact_in_a_command_stays_one_word() {
+fn a_value_may_stand_in_quotes_and_a_fact_of_another_kind_is_refused() {
     let mut sheet = Sheet::default();
-    sheet.set(Fact::Key, "a; reboot");
+    sheet.set(Fact::Gone, true);
+    sheet.set(Fact::Policy, "allkeys-lru");
+    for value in ["allkeys-lru", "'allkeys-lru'", "\"allkeys-lru\""] {
+        let rules = load(&RULE.replace("evictions.seen > 10", &format!("eviction.policy == {value}"))).unwrap();
+        assert_eq!(rules.rules[0].judge(&sheet), Truth::True, "{value}");
+    }
+    assert!(fault("evictions.seen > 10", "eviction.policy == key.gone").ends_with("a fact of another kind"));
+}
+
+fn command_for(key: &str, rule: &str) -> Option<String> {
+    let mut sheet = Sheet::default();
+    sheet.set(Fact::Key, key);
     let calendar = Calendar { zone: crate::zone::Zone::UTC, day: crate::evidence::Moment::EARLIEST };
-    assert_eq!(load(RULE).unwrap().rules[0].next(&sheet, calendar)[0].run.as_deref(), Some("grep 'a; reboot' log"));
+    load(rule).unwrap().rules[0].next(&sheet, calendar).remove(0).run
+}
+
+#[test]
+fn a_fact_in_a_command_stays_one_word() {
+    assert_eq!(command_for("a; reboot", RULE).unwrap(), "grep 'a; reboot' log");
+}
+
+#[test]
+fn a_doubled_brace_is_the_character_itself() {
+    let rule = RULE.replace(" log'", " ${{LOG}} {{{key.name}}}'");
+    assert_eq!(command_for("a", &rule).unwrap(), "grep a ${LOG} {a}");
+}
+
+#[test]
+fn a_command_that_yaml_takes_for_a_map_is_refused_and_not_dropped() {
+    assert!(fault("'grep {key.name} log'", "{key.name}").contains("quote text that begins with `{`"));
 }
 
 #[test]
