@@ -10,7 +10,7 @@ rules:
     because: the counters name no key
     next:
       - &record
-        say: run a recorder, whose events are proof.
+        say: run a recorder, whose events name the key.
         run: keycase watch {connection} --enable-notifications -o rec
     examples:
       fires: {}
@@ -40,15 +40,15 @@ rules:
       lacks: [aof.timestamps]
 
   - id: ready-aof-eviction
-    about: An AOF writes an eviction as it writes a DEL, but evictions come in runs that outnumber clients' calls.
-    when: aof.enabled
+    about: An AOF writes an eviction as it writes a DEL, so it tells only where evictions far outnumber clients' calls.
+    when: [aof.enabled, evicting, evictions.per_removal >= 10]
     then: {allows: [eviction], confidence: likely}
-    because: until its next rewrite, the AOF shows a key's removal within a run of evictions
+    because: until its next rewrite, the AOF has the removal, and evictions far outnumber clients' deletes
     next: [*record]
     examples:
-      fires: {aof.enabled: true}
-      lookalike: {aof.enabled: false}
-      lacks: [aof.enabled]
+      fires: {aof.enabled: true, memory.limited: true, policy.scope: all, evictions.per_removal: 50}
+      lookalike: {evictions.per_removal: 2}
+      lacks: [evictions.per_removal]
 
   - id: ready-aof-delete
     about: Where nothing is evicted, the removal of a key that was not due is a client's.
@@ -75,19 +75,30 @@ rules:
     about: INFO forgets all but the latest start, and a role change leaves no date.
     when: node.owns_data
     then: {allows: [failover_restore], confidence: possible}
-    because: INFO dates the latest restart, and no failover or resync
-    next: ["set logfile, or keep the server's standard output across restarts, to give to why -e."]
+    because: INFO dates only the latest restart, and no log file is known to date a failover or resync
+    next: [*record]
     examples:
       fires: {}
       lookalike: {node.owns_data: false}
       lacks: [node.owns_data]
 
   - id: ready-log
-    about: No record names the keys that a restart or a failover took, so this cause is inferred.
+    about: A restart or failover is the cause only if the key was there before it.
     when: log.kept
-    then: {allows: [failover_restore], confidence: likely}
-    because: the log dates each restart, failover and resync; nothing can name the keys that they take
+    then: {allows: [failover_restore], confidence: possible}
+    because: the log dates each restart, failover and resync, but does not show that a key was there before
+    next: [*record]
     examples:
       fires: {log.kept: true}
       lookalike: {log.kept: false}
       lacks: [log.kept]
+
+  - id: ready-recorded-write
+    about: No event names the keys that a restart or a failover took, so this cause is inferred.
+    when: recorded
+    then: {allows: [failover_restore], confidence: likely}
+    because: a recording shows the key's write, and the restart or failover after it
+    examples:
+      fires: {events.published: true, events.subscribed: true}
+      lookalike: {events.subscribed: false}
+      lacks: [events.published]

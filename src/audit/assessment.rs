@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use indexmap::IndexSet;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::facts::{self, Fact, Group, Sheet};
@@ -16,19 +18,23 @@ const FORMAT: u32 = 1;
 const MOST_PREFIXES: usize = 50;
 
 /// What `keycase audit --format json` prints.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Audit {
     pub format: u32,
+    /// When it was made, in RFC 3339.
     pub at: String,
     /// The most severe first.
     pub findings: Vec<Finding>,
     pub unchecked: Vec<Unchecked>,
+    /// What else was not seen, as sentences.
     pub gaps: Vec<String>,
+    /// One for each primary and cause.
     pub readiness: Vec<Readiness>,
     pub nodes: Vec<NodeSummary>,
 }
 
-#[derive(Debug, Serialize)]
+/// What one rule found on one node.
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Finding {
     pub id: String,
     pub node: String,
@@ -37,22 +43,24 @@ pub struct Finding {
     pub title: String,
     pub evidence: String,
     pub fix: Vec<Step>,
+    /// What the fix costs.
     pub cost: String,
 }
 
 /// A rule that could be neither confirmed nor dismissed on a node.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Unchecked {
     pub id: String,
     pub node: String,
     pub severity: Severity,
     /// The facts that it lacks.
     pub lacks: Vec<&'static str>,
+    /// Why those are unknown.
     pub because: Vec<&'static str>,
 }
 
 /// How sure `why` could be of one cause, from what the node's set-up keeps.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Readiness {
     pub node: String,
     pub cause: Cause,
@@ -64,17 +72,21 @@ pub struct Readiness {
     pub raise: Option<Step>,
 }
 
-#[derive(Debug, Default, Serialize)]
+/// Null stands for unknown.
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct NodeSummary {
     pub address: String,
     pub role: Option<Role>,
     pub version: Option<String>,
+    /// Why it was not read, if it was not.
     pub unreached: Option<String>,
     pub used_bytes: Option<u64>,
     /// 0 stands for no limit.
     pub maxmemory_bytes: Option<u64>,
     pub policy: Option<String>,
+    /// It has an AOF or save points.
     pub persists: Option<bool>,
+    /// The writes that a crash of the host can take, in time.
     pub loss_window_ms: Option<u64>,
     pub keys: Option<u64>,
     pub sampled_keys: Option<u64>,
@@ -102,16 +114,7 @@ impl Audit {
         }
         let place = |id: &str| rules.rules.iter().position(|rule| rule.id == id);
         audit.findings.sort_by_cached_key(|finding| (Reverse(finding.severity), place(&finding.id)));
-
-        let partial = survey.nodes.iter().filter_map(|node| Some((node.sample.as_ref()?, node.reading.keys()?)));
-        let partial: Vec<_> = partial.filter(|(sample, _)| !sample.is_whole).collect();
-        if !partial.is_empty() {
-            audit.gaps.push(format!(
-                "The sample holds {} of {}, so a rare lock, queue or big key can be missed; --scan allows more.",
-                phrase::count(partial.iter().map(|(sample, _)| sample.keys.len() as u64).sum()),
-                phrase::counted(partial.iter().fold(0, |sum, (_, keys)| keys.saturating_add(sum)), "key"),
-            ));
-        }
+        audit.gaps.extend(partial_sample(&survey.nodes));
         audit
     }
 
@@ -125,17 +128,35 @@ impl Audit {
                     self.findings.push(Finding { id, node, severity, area, title, evidence, fix, cost });
                 }
                 Truth::Unknown => {
-                    let lacking: Vec<_> = rule.lacking(sheet).into_iter().map(Fact::definition).collect();
-                    let [lacks, because] = [true, false].map(|names| {
-                        let texts = lacking.iter().map(|fact| if names { fact.name } else { fact.unknown });
-                        texts.collect::<indexmap::IndexSet<_>>().into_iter().collect()
-                    });
+                    let lacking = || rule.lacking(sheet).into_iter().map(Fact::definition);
+                    let lacks = distinct(lacking().map(|fact| fact.name));
+                    let because = distinct(lacking().map(|fact| fact.unknown));
                     self.unchecked.push(Unchecked { id, node, severity, lacks, because });
                 }
                 Truth::False => {}
             }
         }
     }
+}
+
+fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    IndexSet::<_>::from_iter(texts).into_iter().collect()
+}
+
+fn partial_sample(nodes: &[Node]) -> Option<String> {
+    let (mut sampled, mut held) = (0, 0_u64);
+    for node in nodes {
+        if let Some((sample, keys)) = node.sample.as_ref().filter(|sample| !sample.is_whole).zip(node.reading.keys()) {
+            sampled += sample.keys.len() as u64;
+            held = held.saturating_add(keys);
+        }
+    }
+    (held > 0).then(|| {
+        let (sampled, held) = (phrase::count(sampled), phrase::counted(held, "key"));
+        format!(
+            "The sample holds {sampled} of {held}, so a rare lock, queue or big key can be missed; --scan allows more."
+        )
+    })
 }
 
 /// The highest confidence that a rule allows; among equals, the last rule's, so that a user's own wins.

@@ -4,15 +4,19 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_yaml::Value as Yaml;
 
 use super::Fact;
 use crate::playbook::{self, Cause, Confidence, File, Playbook, files_in, files_of};
 
+/// Fields of `then` that no rule of `why` has.
+const OWN_FIELDS: [&str; 3] = ["finds", "severity", "allows"];
+
 pub type Rules = Playbook<Fact, Conclusion>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Info,
@@ -28,7 +32,7 @@ impl Severity {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Area {
     Policy,
@@ -127,9 +131,7 @@ impl Kind {
             let after = |kind: Self| [files_of(kind.folder(), &[]).unwrap_or_default(), files.clone()].concat();
             Rules::load(after(Self::Audit)).is_ok() && playbook::Rules::load(after(Self::Verdict)).is_err()
         } else {
-            rules
-                .iter()
-                .any(|rule| ["finds", "severity", "allows"].iter().any(|field| rule["then"].get(field).is_some()))
+            rules.iter().any(|rule| OWN_FIELDS.iter().any(|field| rule["then"].get(field).is_some()))
         };
         if is_audit { Self::Audit } else { Self::Verdict }
     }

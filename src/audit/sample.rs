@@ -16,14 +16,23 @@ use crate::live::session::Session;
 const KEY_COST: Duration = Duration::from_micros(25);
 const MOST_KEYS: u64 = 200_000;
 const MOST_DATABASES: usize = 16;
+const KEYS_A_STEP: u64 = 250;
+const KEYS_A_STEP_NEAR_THE_LIMIT: u64 = 50;
 
 #[derive(Default)]
 pub(super) struct Sample {
     pub keys: Vec<Sampled>,
-    /// Keys past their deadline, and the keys among which those were counted; `None` if they could not be.
-    pub stale: Option<(u64, u64)>,
+    /// `None` if it could not be counted.
+    pub backlog: Option<Backlog>,
     /// Every key of the node was looked at.
     pub is_whole: bool,
+}
+
+/// Keys past their deadline, and the keys among which those were counted.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Backlog {
+    pub stale_keys: u64,
+    pub among: u64,
 }
 
 pub(super) struct Sampled {
@@ -38,11 +47,12 @@ impl Sample {
     pub fn take(
         dialer: &dyn Dialer,
         session: &mut Session,
+        reading: &Reading,
         mut db: u32,
         server_time: Duration,
         gaps: &mut Vec<String>,
     ) -> Result<Option<Self>, LinkError> {
-        let mut sizes: Vec<_> = match &session.opening.keyspace {
+        let mut sizes: Vec<_> = match &reading.keyspace {
             Some(keyspace) => keyspace.iter().map(|(db, size)| (Some(size.keys), *db)).collect(),
             None => vec![(None, db)],
         };
@@ -50,7 +60,7 @@ impl Sample {
         sizes.sort_unstable();
         let mut skipped: Vec<_> = sizes.drain(..sizes.len().saturating_sub(MOST_DATABASES)).map(|(_, db)| db).collect();
         let keys_left = (server_time.div_duration_f64(KEY_COST).round() as u64).min(MOST_KEYS);
-        let sample = Self { is_whole: true, stale: sizes.is_empty().then_some((0, 0)), ..Self::default() };
+        let sample = Self { is_whole: true, backlog: sizes.is_empty().then(Backlog::default), ..Self::default() };
         let mut walk = Walk { dialer, session, sample, keys_left, time_left: server_time, refused: 0 };
         for (index, &(size, wanted)) in sizes.iter().enumerate() {
             if wanted != db && walk.session.ask(Verb::Select.with(wanted.to_string()))?.error().is_some() {
@@ -70,7 +80,7 @@ impl Sample {
             gaps.push(format!("{} could not be looked at", crate::phrase::counted(refused, "sampled key")));
         }
         sample.is_whole &= skipped.is_empty() && refused == 0;
-        let met_any = !sample.keys.is_empty() || sample.stale.is_some_and(|(stale, _)| stale > 0);
+        let met_any = !sample.keys.is_empty() || sample.backlog.is_some_and(|backlog| backlog.stale_keys > 0);
         Ok((met_any || sample.is_whole).then_some(sample))
     }
 }
@@ -85,15 +95,24 @@ struct Walk<'a> {
     refused: u64,
 }
 
+/// What one SCAN gave.
+struct Listed {
+    cursor: Vec<u8>,
+    names: Vec<Key>,
+    /// The expired keys that it removed, if that is known.
+    reaped: Option<u64>,
+}
+
 impl Walk<'_> {
     fn database(&mut self, size: Option<u64>, allowance: u64) -> Result<(), LinkError> {
-        let step = if self.session.is_tight() { 50 } else { 250 };
+        let step = if self.session.is_tight() { KEYS_A_STEP_NEAR_THE_LIMIT } else { KEYS_A_STEP };
         let first = self.sample.keys.len();
-        let (mut cursor, mut seen, mut met, mut charged) = (b"0".to_vec(), HashSet::new(), 0, 0);
+        let (mut cursor, mut seen) = (b"0".to_vec(), HashSet::new());
+        let (mut met, mut charged) = (0, 0);
         let mut is_whole = false;
         while !is_whole && charged < allowance && !self.time_left.is_zero() {
             let count = (allowance - charged).min(step);
-            let Some((next, mut names, reaped)) = self.scan(&cursor, count)? else { break };
+            let Some(Listed { cursor: next, mut names, reaped }) = self.scan(&cursor, count)? else { break };
             names.retain(|name| seen.insert(name.clone()));
             let mut stale = reaped.unwrap_or(0);
             let in_step = names.len() as u64 + stale;
@@ -107,11 +126,13 @@ impl Walk<'_> {
                 }
             }
             if reaped.is_some() {
-                let counted = self.sample.stale.get_or_insert_default();
-                *counted = (counted.0 + stale, counted.1 + in_step);
+                let backlog = self.sample.backlog.get_or_insert_default();
+                backlog.stale_keys += stale;
+                backlog.among += in_step;
             }
+            met += in_step;
             // A step through a sparse table finds few names and is not free.
-            (met, charged) = (met + in_step, charged + in_step.max(count.div_ceil(10)));
+            charged += in_step.max(count.div_ceil(10));
             is_whole = next == b"0";
             cursor = next;
         }
@@ -122,9 +143,8 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// One step: the next cursor, the names, and how many expired keys it reaped.
-    #[allow(clippy::type_complexity, reason = "it is taken apart at its one call")]
-    fn scan(&mut self, cursor: &[u8], count: u64) -> Result<Option<(Vec<u8>, Vec<Key>, Option<u64>)>, LinkError> {
+    /// `None` if SCAN is refused.
+    fn scan(&mut self, cursor: &[u8], count: u64) -> Result<Option<Listed>, LinkError> {
         let info = |section| Verb::Info.with(section);
         let scan = Verb::Scan.with(cursor).and("COUNT").and(count.to_string());
         let replies = self.session.exchange(&[info("server"), info("stats"), scan, info("stats"), info("server")])?;
@@ -139,6 +159,10 @@ impl Walk<'_> {
         // The rise is SCAN's own only if no other client's command came between. A replica reaps nothing.
         let is_own = rise("total_commands_processed") == Some(2) && self.session.opening.role() == Some(Role::Primary);
         let names = names.items().iter().filter_map(Reply::bytes).map(Key::from).collect();
-        Ok(Some((next.bytes().unwrap_or(b"0").to_vec(), names, rise("expired_keys").filter(|_| is_own))))
+        Ok(Some(Listed {
+            cursor: next.bytes().unwrap_or(b"0").to_vec(),
+            names,
+            reaped: rise("expired_keys").filter(|_| is_own),
+        }))
     }
 }

@@ -124,8 +124,8 @@ fn inspect(dialer: &dyn Dialer, target: &Target, member: &mut Member) -> Node {
         }
     };
     let value = |index: usize| logging.get(index)?.pairs().next()?.1.text();
-    node.keeps_log =
-        value(0).map(|file| !file.is_empty() && !file.starts_with("/dev/") || value(1).is_some_and(|on| on == "yes"));
+    let (file, uses_syslog) = (value(0), value(1).is_some_and(|on| on == "yes"));
+    node.keeps_log = file.map(|file| uses_syslog || !(file.is_empty() || file.starts_with("/dev/")));
     node.trace.readings = vec![session.opening.clone(), inspection.reading.clone()];
     node.reading = inspection.reading;
 
@@ -143,13 +143,15 @@ fn inspect(dialer: &dyn Dialer, target: &Target, member: &mut Member) -> Node {
 }
 
 fn mark_owners(nodes: &mut [(Member, Node)]) {
-    let mut shards = BTreeSet::new();
-    for replicas in [false, true] {
-        for (member, node) in nodes.iter_mut().filter(|(_, node)| node.is_read()) {
-            if (member.role() == Some(Role::Replica)) == replicas {
-                node.owns_data = shards.insert(member.place.shard.clone()) || !replicas;
-            }
-        }
+    let read = nodes.iter_mut().filter(|(_, node)| node.is_read());
+    let (replicas, primaries): (Vec<_>, Vec<_>) = read.partition(|(member, _)| member.role() == Some(Role::Replica));
+    let mut owned_shards = BTreeSet::new();
+    for (member, node) in primaries {
+        owned_shards.insert(member.place.shard.clone());
+        node.owns_data = true;
+    }
+    for (member, node) in replicas {
+        node.owns_data = owned_shards.insert(member.place.shard.clone());
     }
 }
 
@@ -165,7 +167,7 @@ fn look_further(
         node.trace.readings.extend(node.later.clone());
     }
     if node.owns_data && !plan.scan.is_zero() {
-        node.sample = Sample::take(dialer, session, db, plan.scan, &mut node.gaps)?;
+        node.sample = Sample::take(dialer, session, &node.reading, db, plan.scan, &mut node.gaps)?;
     }
     Ok(())
 }

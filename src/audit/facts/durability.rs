@@ -9,6 +9,8 @@ use crate::evidence::{Reading, Role};
 const KERNEL_FLUSH_SECONDS: u64 = 30;
 /// Unacknowledged bytes are turned into time at the node's output rate, and at no less than this.
 const LEAST_BYTES_PER_SECOND: f64 = (1 << 20) as f64;
+const SAVE_STATUS: &str = "rdb_last_bgsave_status";
+const AOF_STATUSES: [&str; 2] = ["aof_last_write_status", "aof_last_bgrewrite_status"];
 
 pub(super) fn fill(sheet: &mut Sheet, node: &Node, all: &[Node]) {
     persistence(sheet, &node.reading);
@@ -50,11 +52,10 @@ fn persistence(sheet: &mut Sheet, reading: &Reading) {
     };
     sheet.set(Fact::LossWindow, seconds(window));
 
-    let statuses = ["rdb_last_bgsave_status", "aof_last_write_status", "aof_last_bgrewrite_status"];
     // The AOF's statuses outlive its being switched off.
-    let statuses = &statuses[..if aof == Some(false) { 1 } else { 3 }];
-    let failed: Vec<_> = statuses.iter().copied().filter(|field| reading.text(field) == Some("err")).collect();
-    sheet.set(Fact::Failing, reading.text(statuses[0]).map(|_| !failed.is_empty()));
+    let statuses = [SAVE_STATUS].into_iter().chain(AOF_STATUSES.into_iter().filter(|_| aof != Some(false)));
+    let failed: Vec<_> = statuses.filter(|field| reading.text(field) == Some("err")).collect();
+    sheet.set(Fact::Failing, reading.text(SAVE_STATUS).map(|_| !failed.is_empty()));
     sheet.set(Fact::Failures, listed(&failed));
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Fact, Node, Sheet, listed, ratio, switch};
+use super::{Fact, Node, Sheet, listed, switch};
 use crate::audit::prefix::{self, mentions};
 use crate::audit::sample::Sampled;
 use crate::evidence::{Moment, Reading, Ttl};
@@ -21,10 +22,11 @@ const LAZY_SETTINGS: [&str; 4] =
 const LEAST_KEYS: usize = 20;
 /// Steady writes with a TTL shorter than this put a large share of their deadlines in every second.
 const LEAST_BUNCH_WAIT_MS: i64 = 10_000;
+const LEAST_BUNCH_SHARE: f64 = 0.25;
 const MOST_NAMED_PREFIXES: usize = 4;
 
 /// The sampled keys of one prefix.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Group {
     pub prefix: String,
     pub sampled: u64,
@@ -41,14 +43,13 @@ pub(super) fn fill(sheet: &mut Sheet, node: &Node) -> Vec<Group> {
     let Some(sample) = &node.sample else { return Vec::new() };
     let names: Vec<_> = sample.keys.iter().map(|key| key.name.0.as_slice()).collect();
     let mut groups = ByPrefix::new();
-    prefix::patterns(&names)
-        .into_iter()
-        .zip(&sample.keys)
-        .for_each(|(prefix, key)| groups.entry(prefix).or_default().push(key));
+    for (prefix, key) in prefix::patterns(&names).into_iter().zip(&sample.keys) {
+        groups.entry(prefix).or_default().push(key);
+    }
 
     sheet.set(Fact::Sampled, sample.keys.len() as u64);
-    sheet.set(Fact::Stale, sample.stale.map(|(stale, _)| stale));
-    sheet.set(Fact::StaleShare, sample.stale.and_then(|(stale, met)| ratio(Some(stale), Some(met.max(1)))));
+    sheet.set(Fact::Stale, sample.backlog.map(|backlog| backlog.stale_keys));
+    sheet.set(Fact::StaleShare, sample.backlog.map(|backlog| backlog.stale_keys as f64 / backlog.among.max(1) as f64));
     // A blocked command leaves its part of every key unknown.
     let shows = |known: fn(&Sampled) -> bool| sample.keys.is_empty() || sample.keys.iter().any(known);
     let (ttls, types) = (shows(|key| key.held.ttl != Ttl::Unknown), shows(|key| key.held.type_name.is_some()));
@@ -121,8 +122,16 @@ fn missing_ttls(sheet: &mut Sheet, groups: &ByPrefix<'_>) {
     sheet.set(Fact::ForgottenPrefixes, prefixes);
 }
 
-fn bunches(sheet: &mut Sheet, groups: &ByPrefix<'_>, now: Moment) {
-    let largest = groups.iter().filter_map(|(prefix, keys)| {
+/// Keys of one prefix whose deadlines fall within one second.
+struct Bunch {
+    estimated_keys: f64,
+    /// Of the prefix's keys that have a deadline.
+    share: f64,
+    at: Moment,
+}
+
+impl Bunch {
+    fn largest_of(keys: &[&Sampled], now: Moment) -> Option<Self> {
         let dated =
             keys.iter().filter_map(|key| if let Ttl::Until(at) = key.held.ttl { Some((at, *key)) } else { None });
         let mut dated: Vec<_> = dated.collect();
@@ -132,17 +141,21 @@ fn bunches(sheet: &mut Sheet, groups: &ByPrefix<'_>, now: Moment) {
             &rest[..rest.partition_point(|(at, _)| at.ms_since(rest[0].0) < 1000)]
         };
         let distant = dated.partition_point(|(at, _)| at.ms_since(now) < LEAST_BUNCH_WAIT_MS);
-        let bunch = (distant..dated.len()).map(second_from).max_by_key(|bunch| bunch.len())?;
-        let share = bunch.len() as f64 / dated.len() as f64;
-        (bunch.len() >= LEAST_KEYS && share >= 0.25)
-            .then(|| (estimate(bunch.iter().map(|(_, key)| *key)), share, prefix, bunch[0].0))
-    });
+        let members = (distant..dated.len()).map(second_from).max_by_key(|members| members.len())?;
+        let share = members.len() as f64 / dated.len() as f64;
+        let bunch = Self { estimated_keys: estimate(members.iter().map(|(_, key)| *key)), share, at: members[0].0 };
+        (members.len() >= LEAST_KEYS && share >= LEAST_BUNCH_SHARE).then_some(bunch)
+    }
+}
+
+fn bunches(sheet: &mut Sheet, groups: &ByPrefix<'_>, now: Moment) {
+    let bunches = groups.iter().filter_map(|(prefix, keys)| Some((prefix, Bunch::largest_of(keys, now)?)));
     sheet.set(Fact::Bunched, 0.0);
-    if let Some((keys, share, prefix, at)) = largest.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        sheet.set(Fact::Bunched, keys);
-        sheet.set(Fact::BunchShare, share);
+    if let Some((prefix, bunch)) = bunches.max_by_key(|(_, bunch)| bunch.estimated_keys as u64) {
+        sheet.set(Fact::Bunched, bunch.estimated_keys);
+        sheet.set(Fact::BunchShare, bunch.share);
         sheet.set(Fact::BunchPrefix, prefix.as_str());
-        sheet.set(Fact::BunchIn, at.ms_since(now));
+        sheet.set(Fact::BunchIn, bunch.at.ms_since(now));
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Fact, Node, Sheet, listed, number_setting, ratio, since_7};
 use crate::evidence::Reading;
+use crate::facts::counter::Counter;
 
 const CLUSTER_SLOTS: u64 = 16384;
 /// A hit rate over fewer lookups is noise.
@@ -50,6 +51,8 @@ fn rates(sheet: &mut Sheet, first: &Reading, later: Option<&Reading>) {
     sheet.set(Fact::HitRateNow, now);
     sheet.set(Fact::HitRateFall, before.zip(now).map(|(before, now)| (before - now).max(0.0)));
     sheet.set(Fact::Evicted, first.number("evicted_keys"));
+    let removals = Counter::Removals(None).read(first);
+    sheet.set(Fact::EvictedPerRemoval, ratio(first.number("evicted_keys"), removals.map(|calls| calls.max(1))));
     let elapsed_ms = later.and_then(|later| later.at.ms_since(first.at).try_into().ok());
     sheet.set(Fact::EvictedPerSecond, ratio(rise("evicted_keys"), elapsed_ms).map(|per_ms| per_ms * 1000.0));
     sheet.set(Fact::Refused, first.errors.as_ref().and_then(|errors| errors.get("OOM").copied()));

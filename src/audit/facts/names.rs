@@ -28,6 +28,7 @@ crate::catalogue! {
         LfuDecay "policy.lfu_decay_minutes" Count, "lfu-decay-time.", NO_CONFIG;
         Evicted "evictions.total" Count, "Keys evicted since the counters began.", NO_INFO;
         EvictedPerSecond "evictions.per_second" Ratio, "Evictions a second between the two readings.", "there is no second reading";
+        EvictedPerRemoval "evictions.per_removal" Ratio, "Evictions for each command that can remove a key, since the counters began.", NO_INFO;
         Refused "writes.refused" Count, "Commands refused for lack of memory.", "none was refused";
         HitRateBefore "hit_rate.before" Share, "The hit rate from the start to the first reading.", "INFO shows under 100 lookups";
         HitRateNow "hit_rate.now" Share, "The hit rate between the two readings.", NO_RATES;

@@ -41,7 +41,7 @@ fn with_config_blocked_settings_are_unchecked_until_a_file_gives_them() {
         let blind = audit(&server, "");
         assert!(blind.ids("findings").is_empty());
         assert!(["eviction-samples-low", "no-password"].iter().all(|id| blind.ids("unchecked").contains(id)));
-        assert_eq!(blind.0["readiness"][3]["may_be_higher"], true);
+        assert_eq!(blind.0["readiness"][0]["may_be_higher"], server.version().has_redis(7, 0));
         let check = keycase.line(&format!("audit -u {} --fail-on critical", server.url()));
         assert!(check.status == 1 && check.stdout.contains("--config FILE"), "{check:?}");
 

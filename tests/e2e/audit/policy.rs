@@ -59,9 +59,12 @@ fn random_eviction_is_found_only_while_the_hit_rate_falls() {
                         thread::sleep(std::time::Duration::from_millis(50));
                     }
                 });
-                let audited = scope.spawn(|| audit(&server, "--sample 2s")).join();
+                // A reader that stalls for the whole sample leaves the rule unchecked.
+                let with_traffic =
+                    || (0..10).map(|_| audit(&server, "--sample 2s")).find(|all| all.ids("unchecked") != [id]);
+                let audited = scope.spawn(with_traffic).join();
                 done.store(true, Ordering::Relaxed);
-                audited.unwrap()
+                audited.unwrap().expect("no sample saw the reader")
             })
         };
         while_reading("hot").finds(&["evicted-despite-room"]);
