@@ -63,7 +63,7 @@ impl Sample {
         let sample = Self { is_whole: true, backlog: sizes.is_empty().then(Backlog::default), ..Self::default() };
         let mut walk = Walk { dialer, session, sample, keys_left, time_left: server_time, refused: 0 };
         for (index, &(size, wanted)) in sizes.iter().enumerate() {
-            if wanted != db && walk.session.ask(Verb::Select.with(wanted.to_string()))?.error().is_some() {
+            if wanted != db && walk.session.insist(&[Verb::Select.with(wanted.to_string())])?[0].error().is_some() {
                 skipped.push(wanted);
                 continue;
             }
@@ -147,7 +147,7 @@ impl Walk<'_> {
     fn scan(&mut self, cursor: &[u8], count: u64) -> Result<Option<Listed>, LinkError> {
         let info = |section| Verb::Info.with(section);
         let scan = Verb::Scan.with(cursor).and("COUNT").and(count.to_string());
-        let replies = self.session.exchange(&[info("server"), info("stats"), scan, info("stats"), info("server")])?;
+        let replies = self.session.insist(&[info("server"), info("stats"), scan, info("stats"), info("server")])?;
         let [next, names] = replies[2].items() else { return Ok(None) };
         let [before, after] = [&replies[..2], &replies[3..]].map(|side| {
             let mut reading = Reading::default();

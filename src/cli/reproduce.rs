@@ -99,8 +99,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         if !args.cause.is_empty() {
             let ranking = Ranking::of(&rules, &case.sheet);
             let claim = |&cause| Hypothesis { is_claimed: true, ..Hypothesis::of(ranking.candidate(cause)) };
-            verdict.reproduction.trials =
-                args.cause.iter().map(|cause| verifier.trial(&case, &claim(cause), true)).collect();
+            verdict.reproduction.trials = args.cause.iter().map(|cause| verifier.trial(&case, claim(cause))).collect();
         }
         replayed(&case, verdict, program.as_ref())
     };

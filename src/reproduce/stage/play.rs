@@ -185,9 +185,7 @@ impl<'a> Player<'a> {
     }
 
     fn info(&mut self, section: &str) -> Result<Reading> {
-        let mut reading = Reading::default();
-        reading.absorb_info(&self.stage.send(self.node, &["INFO", section])?.text().unwrap_or_default());
-        Ok(reading)
+        Ok(self.stage.send(self.node, &["INFO", section])?.reading())
     }
 
     fn look(&self) -> Result<Source> {

@@ -30,9 +30,8 @@ impl Recording {
             };
             for change in meaning::changes_of(&heard.event, &around) {
                 before = if matches!(change, Change::Removed(_)) { Before::Absent } else { Before::Held(Ttl::Unknown) };
-                trace
-                    .events
-                    .push(Event::new(heard.when, Happening::Key { key: self.key.clone(), db: Some(0), change }));
+                let happening = Happening::Key { key: self.key.clone(), db: Some(0), change };
+                trace.events.push(Event::new(heard.when, happening));
             }
         }
         trace.identity.run_ids.insert(self.run_id);

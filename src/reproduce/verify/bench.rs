@@ -17,7 +17,7 @@ const BUDGET_STEPS: u64 = 800_000;
 const READ_BACK_STEPS: u64 = 2000;
 const SETUP_STEPS: u64 = 50;
 const SEEDS: u64 = 20;
-const NO_SCAN: ScanBudget = ScanBudget { server_time: std::time::Duration::ZERO, round_trips: 0 };
+const NO_SCAN: ScanBudget = ScanBudget::allowing(std::time::Duration::ZERO);
 
 /// What came of one scenario.
 pub struct Run {
@@ -48,23 +48,30 @@ impl Bench {
         if self.spent_steps >= if is_leader { BUDGET_STEPS } else { BUDGET_STEPS / 2 } {
             return Err(Spent.into());
         }
-        let (mut seed, mut odds) = (scenario.seed, None);
-        // No seed helps where the policy cannot pick the key at all.
-        if scenario.steps.contains(&Step::EvictUntilGone)
-            && self.on_engine(scenario, seed, |model| Player::new(scenario, model, NO_SCAN).can_lose_the_key())?
-        {
-            let Odds { seeds, evicted } = odds.insert(Odds { seeds: 0, evicted: 0 });
-            while *seeds < SEEDS && (wants_odds || *evicted == 0) {
-                *seeds += 1;
-                if self.on_engine(scenario, *seeds, |model| Player::new(scenario, model, NO_SCAN).loses_the_key())? {
-                    seed = if *evicted == 0 { *seeds } else { seed };
-                    *evicted += 1;
-                }
-            }
-        }
+        let (seed, odds) = self.seek_seed(scenario, wants_odds)?;
         self.spent_steps += READ_BACK_STEPS;
         let sheet = self.on_engine(scenario, seed, |model| facts_after(scenario, model))?;
         Ok((self.runs.entry(entry).or_insert(Rc::new(Run { sheet, seed, odds })).clone(), true))
+    }
+
+    /// The first seed under which the counted evictions take the key, or else the scenario's own.
+    fn seek_seed(&mut self, scenario: &Scenario, wants_odds: bool) -> Result<(u64, Option<Odds>)> {
+        // No seed helps where the policy cannot pick the key at all.
+        let can_be_evicted = scenario.steps.contains(&Step::EvictUntilGone)
+            && self
+                .on_engine(scenario, scenario.seed, |model| Player::new(scenario, model, NO_SCAN).can_lose_the_key())?;
+        if !can_be_evicted {
+            return Ok((scenario.seed, None));
+        }
+        let (mut first, mut odds) = (None, Odds { seeds: 0, evicted: 0 });
+        while odds.seeds < SEEDS && (wants_odds || first.is_none()) {
+            odds.seeds += 1;
+            if self.on_engine(scenario, odds.seeds, |model| Player::new(scenario, model, NO_SCAN).loses_the_key())? {
+                first.get_or_insert(odds.seeds);
+                odds.evicted += 1;
+            }
+        }
+        Ok((first.unwrap_or(scenario.seed), Some(odds)))
     }
 
     fn on_engine<T>(&mut self, scenario: &Scenario, seed: u64, play: impl Fn(&mut Model) -> Result<T>) -> Result<T> {

@@ -3,6 +3,7 @@
 //! The reproduction holds one cause and no other traffic. So it must lose the key, and every trace that it leaves
 //! must be one that the evidence has or could have missed.
 
+use super::premises::LEAST_FALL;
 use crate::facts::{Fact, Sheet};
 use crate::phrase;
 use crate::reproduce::Comparison;
@@ -47,7 +48,7 @@ fn fate(observed: &Sheet, reproduced: &Sheet) -> Comparison {
 
 fn fall(observed: &Sheet, reproduced: &Sheet) -> Comparison {
     let (seen, made) = (observed.number(Fact::LostShare), reproduced.number(Fact::LostShare).unwrap_or(0.0));
-    let fits = made > 0.0 && seen.is_none_or(|seen| seen < 0.1 || made >= seen * LEAST_PART_OF_FALL);
+    let fits = made > 0.0 && seen.is_none_or(|seen| seen < LEAST_FALL || made >= seen * LEAST_PART_OF_FALL);
     row("fall in keys", seen.map_or("not known".into(), phrase::percent), phrase::percent(made), fits)
 }
 

@@ -1,6 +1,7 @@
 //! A scenario in the making: the case's server and keys at a small scale, and the list of what had to be assumed.
 
-use super::premises::{Life, Premises};
+use super::particulars::Life;
+use super::premises::Premises;
 use crate::facts::Fact;
 use crate::phrase;
 use crate::playbook::Cause;
@@ -74,8 +75,8 @@ impl<'a> Draft<'a> {
 
     /// A time after the sighting at which the key is not yet due.
     pub fn early_ms(&self) -> i64 {
-        let life_ms = if let Life::Ms(ms) = self.premises.life() { ms } else { i64::MAX };
-        self.premises.elapsed_ms().min(life_ms / 2)
+        let life_ms = if let Life::Ms(ms) = self.premises.times.life { ms } else { i64::MAX };
+        self.premises.times.elapsed_ms.min(life_ms / 2)
     }
 
     /// How many keys stand for the count in this fact.
@@ -107,7 +108,7 @@ impl<'a> Draft<'a> {
     /// Writes the keys that stay, given how many go.
     pub fn bystanders(&mut self, going: u64) {
         let keys = self.population().saturating_sub(going).max(1);
-        self.others(Filler::new("other:", keys), 2 * self.premises.elapsed_ms());
+        self.others(Filler::new("other:", keys), 2 * self.premises.times.elapsed_ms);
     }
 
     /// How many keys go: the key, or the fall of a question about many as far as the count in `bound` allows.
@@ -151,7 +152,7 @@ impl<'a> Draft<'a> {
 
     /// Writes it with the type and TTL that it was seen with, for a cause that does not need it to be due.
     pub fn subject_as_seen(&mut self, usual_type: &'static str, going: u64) -> &'static str {
-        let (type_name, life) = (self.type_name(usual_type), self.premises.life());
+        let (type_name, life) = (self.type_name(usual_type), self.premises.times.life);
         self.assume_if(life == Life::Unknown && !self.premises.is_mass(), "its TTL, if it had one, did not end first");
         self.subject(type_name, life, going);
         type_name

@@ -2,7 +2,7 @@
 
 use super::Hypothesis;
 use super::draft::Draft;
-use super::premises::Life;
+use super::particulars::Life;
 use crate::facts::Fact;
 use crate::phrase;
 use crate::reproduce::scenario::{Filler, Millis, Step};
@@ -29,7 +29,7 @@ pub fn as_seen(draft: &mut Draft<'_>) {
         if is_known { "noeviction" } else { ASSUMED_POLICY }
     });
     let is_volatile = policy.starts_with("volatile");
-    match premises.life() {
+    match premises.times.life {
         Life::Unknown if is_volatile => with_a_ttl(draft, policy, "it had a TTL that did not end first"),
         life => stage(draft, policy, life),
     }
@@ -96,11 +96,10 @@ fn pasts(draft: &mut Draft<'_>, policy: &str, pressure: f64) -> (Filler, Option<
     let age = match policy.rsplit('-').next() {
         Some("lru" | "lrm") => {
             // At this rate of eviction, no key stays idle for longer.
-            let turnover_ms = premises.rounded((premises.elapsed_ms() as f64 / pressure).min(LONGEST_IDLE_MS));
+            let turnover_ms = premises.rounded((premises.times.elapsed_ms as f64 / pressure).min(LONGEST_IDLE_MS));
             others.idle = Some([Millis(0), Millis(turnover_ms)]);
             draft.assume(format!("other keys had been idle for up to {}", phrase::duration(turnover_ms)));
-            let idle = premises.sheet.number(Fact::KeyIdle).map(|ms| Millis(premises.rounded(ms)));
-            idle.map(|idle| Step::Age { idle, frequency: None })
+            premises.times.idle_ms.map(|ms| Step::Age { idle: Millis(ms), frequency: None })
         }
         Some("lfu") => {
             let [least, most] = OTHERS_FREQUENCY;

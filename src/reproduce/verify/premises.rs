@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use super::particulars::Times;
 use crate::evidence::{Moment, Span, Version};
 use crate::facts::behaviour::Behaviour;
 use crate::facts::node::Node;
 use crate::facts::{Fact, Sheet};
 
-/// A shorter time would pass on a real server before the next step.
-const SHORTEST_MS: i64 = 2000;
+/// A smaller share of the keys is turnover, and no fall.
+pub const LEAST_FALL: f64 = 0.1;
 const LONGEST_MS: i64 = 400 * 86_400_000;
 
 /// The settings that steer expiry and eviction. They are read as numbers, so no text from evidence can reach the
@@ -28,7 +29,7 @@ pub struct Site {
     pub version: Option<Version>,
     pub tuning: BTreeMap<String, String>,
     pub average_ttl_ms: Option<i64>,
-    starts: Vec<Span>,
+    pub starts: Vec<Span>,
 }
 
 impl Site {
@@ -47,20 +48,24 @@ impl Site {
     }
 }
 
-/// The key's TTL when it was last seen.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Life {
-    Endless,
-    Ms(i64),
-    Unknown,
+/// The significant digits that numbers keep. With fewer, more cases come to the same scenario.
+#[derive(Clone, Copy)]
+pub struct Precision(pub u32);
+
+impl Precision {
+    pub fn round(self, number: f64) -> i64 {
+        let number = (number as i64).clamp(0, LONGEST_MS);
+        let unit = 10_i64.pow((number.max(1).ilog10() + 1).saturating_sub(self.0));
+        (number + unit / 2) / unit * unit
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Premises<'a> {
     pub sheet: &'a Sheet,
     pub site: &'a Site,
-    /// The significant digits that numbers keep. With fewer, more cases come to the same scenario.
-    pub digits: u32,
+    pub times: Times,
+    pub precision: Precision,
 }
 
 impl Premises<'_> {
@@ -77,28 +82,7 @@ impl Premises<'_> {
     }
 
     pub fn rounded(self, number: f64) -> i64 {
-        let number = (number as i64).clamp(0, LONGEST_MS);
-        let unit = 10_i64.pow((number.max(1).ilog10() + 1).saturating_sub(self.digits));
-        (number + unit / 2) / unit * unit
-    }
-
-    /// From the last sighting to the time by which the key had gone.
-    pub fn elapsed_ms(self) -> i64 {
-        let stretch = self.sheet.period(Fact::Stretch);
-        let seen = self.sheet.period(Fact::SightingWhen).and_then(|seen| seen.from.bounded());
-        let ms = stretch.map_or(0, |stretch| stretch.to.ms_since(seen.unwrap_or(stretch.from)));
-        self.rounded(ms as f64).max(SHORTEST_MS)
-    }
-
-    /// Rounding never moves the deadline to the other side of [`Self::elapsed_ms`].
-    pub fn life(self) -> Life {
-        let (left, elapsed) = (self.sheet.number(Fact::LifeLeft).map(|ms| self.rounded(ms)), self.elapsed_ms());
-        match (self.sheet.flag(Fact::HasDeadline), self.sheet.flag(Fact::DeadlinePassed)) {
-            (Some(false), _) => Life::Endless,
-            (_, Some(true)) => Life::Ms(left.unwrap_or(0).clamp(SHORTEST_MS, elapsed)),
-            (_, Some(false)) => Life::Ms(left.unwrap_or(0).max(elapsed + SHORTEST_MS)),
-            (_, None) => Life::Unknown,
-        }
+        self.precision.round(number)
     }
 
     /// The policy, if it is one that can evict on this version.
@@ -115,16 +99,11 @@ impl Premises<'_> {
 
     /// The share of the keys that went, where it was enough to call a fall.
     pub fn fall(self) -> Option<f64> {
-        self.sheet.number(Fact::LostShare).filter(|&share| share >= 0.1)
+        self.sheet.number(Fact::LostShare).filter(|&share| share >= LEAST_FALL)
     }
 
     /// Whether a file that is said to hold the key can be trusted to, given what the restart lost.
     pub fn file_kept_it(self, fact: Fact) -> bool {
-        self.sheet.holds(fact) && self.sheet.number(Fact::RestartLostShare).is_none_or(|share| share < 0.1)
-    }
-
-    pub fn restarts(self) -> usize {
-        let stretch = self.sheet.period(Fact::Stretch).unwrap_or(Span::UNBOUNDED);
-        self.site.starts.iter().filter(|start| start.overlaps(stretch)).count()
+        self.sheet.holds(fact) && self.sheet.number(Fact::RestartLostShare).is_none_or(|share| share < LEAST_FALL)
     }
 }

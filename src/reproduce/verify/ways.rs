@@ -1,7 +1,8 @@
 //! The ways in which expiry, a client or a change of dataset can take a key, each as the steps that stage it.
 
 use super::draft::{Draft, KEY, creation, placeholder};
-use super::premises::{Life, Premises};
+use super::particulars::Life;
+use super::premises::Premises;
 use super::{Hypothesis, eviction};
 use crate::facts::Fact;
 use crate::playbook::Cause;
@@ -11,6 +12,8 @@ use crate::reproduce::scenario::{Filler, Millis, Step};
 const REAPING_MS: i64 = 1000;
 /// Uptime comes in whole seconds, so a node that is any younger would seem to have restarted after the sighting.
 const UPTIME_MS: i64 = 3000;
+/// About what one filler key takes in the replication stream.
+const WRITE_BYTES: f64 = 130.0;
 
 pub struct Way {
     pub mechanism: &'static str,
@@ -82,8 +85,8 @@ pub fn of(hypothesis: &Hypothesis<'_>, premises: Premises<'_>) -> Vec<Way> {
 
 /// Writes what is to expire, with the TTL that it was seen with. Returns the time to let pass.
 fn await_deadline(draft: &mut Draft<'_>) -> i64 {
-    let (elapsed_ms, going) = (draft.premises.elapsed_ms(), draft.going(Some(Fact::ExpiriesAtMost)));
-    let mut life = draft.premises.life();
+    let (elapsed_ms, going) = (draft.premises.times.elapsed_ms, draft.going(Some(Fact::ExpiriesAtMost)));
+    let mut life = draft.premises.times.life;
     if life == Life::Unknown {
         life = Life::Ms(elapsed_ms);
         draft.assume_deadline(elapsed_ms);
@@ -128,7 +131,7 @@ fn fields_expired(draft: &mut Draft<'_>) {
     let early_ms = draft.early_ms();
     draft.assume("every field of the hash had a TTL that ended in that time");
     draft.bystanders(1);
-    draft.subject("hash", draft.premises.life(), 1);
+    draft.subject("hash", draft.premises.times.life, 1);
     draft.run(format!("HPEXPIRE {KEY} {} FIELDS 1 member", placeholder(early_ms)));
     draft.observe();
     draft.wait(early_ms);
@@ -269,7 +272,7 @@ fn unreplicated_write(draft: &mut Draft<'_>) {
     draft.assume_if(sheet.flag(Fact::PromotionKeptKey).is_none(), "the write had not reached the replica");
     around(draft, &[on("replica"), Step::CutLink, on("primary")], sheet.holds(Fact::PromotionKeptKey));
     if let Some(bytes) = sheet.number(Fact::BytesBehind).filter(|_| !draft.premises.is_mass()) {
-        let writes = (draft.premises.rounded(bytes / 130.0) as u64).clamp(1, draft.population());
+        let writes = (draft.premises.rounded(bytes / WRITE_BYTES) as u64).clamp(1, draft.population());
         draft.add([Step::Fill(Filler::new("unreplicated:", writes))]);
     }
     draft.add([Step::Crash, on("replica"), Step::Promote]);

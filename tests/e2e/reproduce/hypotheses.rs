@@ -23,7 +23,7 @@ fn staged(rest: &str) -> Evidence {
 fn tried(evidence: &Evidence, cause: Cause, is_claimed: bool) -> Trial {
     let scene = Scene::new(&evidence.sources);
     let case = facts::cases(&scene, &evidence.inquiry).next().unwrap();
-    Verifier::new(&scene, &evidence.inquiry).trial(&case, &Hypothesis { cause, mechanism: None, is_claimed }, true)
+    Verifier::new(&scene, &evidence.inquiry).trial(&case, Hypothesis { cause, mechanism: None, is_claimed })
 }
 
 fn reproductions(evidence: &Evidence) -> Vec<Reproduction> {
@@ -84,7 +84,7 @@ fn a_failover_is_contradicted_when_the_write_had_reached_the_replica() {
     let scene = Scene::new(&deleted.sources);
     let case = facts::cases(&scene, &deleted.inquiry).next().unwrap();
     let lag = Hypothesis { cause: Cause::FailoverRestore, mechanism: Some("unreplicated_write"), is_claimed: true };
-    let trial = Verifier::new(&scene, &deleted.inquiry).trial(&case, &lag, true);
+    let trial = Verifier::new(&scene, &deleted.inquiry).trial(&case, lag);
     assert_eq!((trial.status, trial.reason.as_deref()), (Outcome::Contradicted, Some(SURVIVED)), "{trial:#?}");
 }
 

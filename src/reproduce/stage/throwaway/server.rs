@@ -96,9 +96,7 @@ impl Server {
     }
 
     pub fn info(&mut self) -> Result<Reading> {
-        let mut reading = Reading::default();
-        reading.absorb_info(&self.run(&["INFO"])?.text().unwrap_or_default());
-        Ok(reading)
+        Ok(self.run(&["INFO"])?.reading())
     }
 }
 
