@@ -36,7 +36,7 @@ pub struct Args {
     inquiry: inquiry::Args,
 }
 
-fn one_of<T: Copy + Send + Sync>(
+pub(super) fn one_of<T: Copy + Send + Sync>(
     values: &'static [T],
     name: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {

@@ -50,7 +50,10 @@ impl Searcher<'_> {
         let lookalikes = scanned_for.iter().map(|key| lookalike::pattern(key));
         let patterns: Vec<_> = lookalikes.chain(counted.map(|pattern| pattern.0.clone())).collect();
         let (scan, sent) = (Scan::new(self.session, db, &patterns, self.budget), self.dialer.now());
-        let tried = self.try_names(&self.guesses(missing, &databases), scan.requests())?;
+        let listings = self.listings_of_foreign_slots(missing);
+        let later = [listings.as_slice(), &scan.requests()].concat();
+        let mut tried = self.try_names(&self.guesses(missing, &databases), later)?;
+        let listed: Vec<_> = tried.later_replies.drain(..listings.len()).collect();
         let is_planted = |copy: &Copy| copy.db == db && copy.likeness == Likeness::Same;
         let (planted, mut copies): (Vec<_>, Vec<_>) = tried.existing.into_iter().partition(is_planted);
 
@@ -67,7 +70,9 @@ impl Searcher<'_> {
             }
         })?;
         let mut copies = self.described(copies)?;
-        copies.extend(self.stranded(missing)?.into_iter().map(|key| guess(key, key.clone(), db, Likeness::Same)));
+        let listed: HashSet<_> = listed.iter().flat_map(Reply::items).filter_map(Reply::bytes).collect();
+        let stranded = missing.iter().filter(|key| listed.contains(key.0.as_slice()));
+        copies.extend(stranded.map(|&key| guess(key, key.clone(), db, Likeness::Same)));
 
         let look = |copy: Copy| Look { key: copy.name, db, when, finding: Finding::Present(copy.held), place: None };
         trace.looks.extend(planted.into_iter().map(look));
@@ -162,15 +167,11 @@ impl Searcher<'_> {
         Ok(described)
     }
 
-    /// The missing keys that this cluster node holds without owning their slot.
-    fn stranded<'k>(&mut self, missing: &[&'k Key]) -> Result<Vec<&'k Key>, LinkError> {
-        let foreign =
-            missing.iter().take(MOST_KEYS_WITH_VARIANTS).map(|key| key.slot()).filter(|&slot| !self.place.serves(slot));
-        let list = |slot: u16| Verb::ClusterGetkeysinslot.with(slot.to_string()).and("1000");
-        let requests: Vec<_> = foreign.collect::<BTreeSet<_>>().into_iter().map(list).collect();
-        let replies = self.session.insist(&requests)?;
-        let held: BTreeSet<_> = replies.iter().flat_map(Reply::items).filter_map(Reply::bytes).collect();
-        Ok(missing.iter().copied().filter(|key| held.contains(key.0.as_slice())).collect())
+    /// A cluster node can hold a key without owning its slot, and then only lists it.
+    fn listings_of_foreign_slots(&self, missing: &[&Key]) -> Vec<Request> {
+        let slots = missing.iter().take(MOST_KEYS_WITH_VARIANTS).map(|key| key.slot());
+        let foreign: BTreeSet<_> = slots.filter(|&slot| !self.place.serves(slot)).collect();
+        foreign.into_iter().map(|slot| Verb::ClusterGetkeysinslot.with(slot.to_string()).and("1000")).collect()
     }
 }
 

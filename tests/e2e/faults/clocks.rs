@@ -88,5 +88,7 @@ fn a_servers_clock_that_jumps_back_brings_no_false_verdict() {
     let [brief, deleted, living] = after_a_jump(&newest_build(), "-2h");
     assert_eq!([&brief["cause"], &living["cause"], &deleted["state"]], ["present", "present", "absent"]);
     assert_honest(&deleted, "delete");
-    assert!(deleted["gaps"].to_string().contains("behind this machine's"), "{deleted:#}");
+    let gaps = deleted["gaps"].to_string();
+    assert!(gaps.contains("before.json was left out: the server's clock was set back"), "{gaps}");
+    assert!(!gaps.contains("RESETSTAT"), "{gaps}");
 }
