@@ -4,6 +4,7 @@ mod audit;
 mod completions;
 mod connection;
 mod demo;
+mod destination;
 mod diff;
 mod drill;
 mod engine;

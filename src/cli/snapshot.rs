@@ -1,13 +1,12 @@
 //! `keycase snapshot`: save a live look for later.
 
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
+use super::destination::Destination;
 use super::{connection, state, subject};
 use crate::files::{snapshot, text};
 use crate::phrase;
@@ -29,15 +28,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let question = args.subject.question(&args.connection)?;
-    let name = chrono::Utc::now().format("snapshot-%Y%m%dT%H%M%S%.3fZ.json").to_string();
-    let path = if args.output.is_dir() { args.output.join(name) } else { args.output };
-    let to_stdout = [Path::new("-"), Path::new("/dev/stdout")].contains(&path.as_path());
-    let cannot_write = || format!("cannot write {}", path.display());
-    ensure!(to_stdout || is_replaceable(&path), "{} exists and is not a snapshot; choose another name", path.display());
-    // Tried first, so that a look which cannot be repeated is not taken in vain; nameless, so that Ctrl-C leaves nothing.
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let destination = Destination::new(&args.output, "snapshot", "json");
+    let path = destination.0.as_path();
+    let to_stdout = [Path::new("-"), Path::new("/dev/stdout")].contains(&path);
     if !to_stdout {
-        tempfile::tempfile_in(folder).map_err(|error| io::Error::from(error.kind())).with_context(cannot_write)?;
+        ensure!(is_replaceable(path), "{} exists and is not a snapshot; choose another name", path.display());
+        destination.check()?;
     }
 
     let (network, target) = args.connection.open()?;
@@ -49,22 +45,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if to_stdout {
         return super::emit(str::from_utf8(&json)?).map(|()| ExitCode::SUCCESS);
     }
-    write_whole(&json, folder, &path).with_context(cannot_write)?;
+    destination.write(true, |file| file.write_all(&json))?;
 
     let nodes = live.traces.iter().filter(|trace| trace.unreached.is_none()).count();
     let [nodes, keys] =
         [(nodes, "node"), (question.keys.len(), "key")].map(|(count, noun)| phrase::counted(count as u64, noun));
     super::say(&format!("Saved {nodes} and {keys} to {}", path.display()));
     Ok(ExitCode::SUCCESS)
-}
-
-/// Leaves the whole file or what was there before. Ctrl-C is ignored from here on, as the run is about to end.
-fn write_whole(json: &[u8], folder: &Path, path: &Path) -> io::Result<()> {
-    signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::<AtomicBool>::default())?;
-    let mut file = tempfile::NamedTempFile::new_in(folder).map_err(|error| error.kind())?;
-    file.as_file_mut().write_all(json)?;
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
 fn is_replaceable(path: &Path) -> bool {
