@@ -13,13 +13,14 @@ pub use crate::bundle::Gathered;
 use crate::bundle::{self, Bundle};
 use crate::evidence::{Moment, OriginKind, Reading, Source, Span, Trace};
 use crate::facts::Inquiry;
-
 use crate::playbook::Rules;
 use crate::report::Report;
 use crate::zone::Zone;
 use crate::{files, phrase, recorder};
 
 const AUTOMATIC_SAMPLE: Duration = Duration::from_secs(1);
+/// Until the server has been asked, a time this far in the future may still be past on its clock.
+const MOST_CLOCK_LEAD_MS: i64 = 24 * 3_600_000;
 
 #[derive(clap::Args)]
 #[group(id = "inquiry")]
@@ -56,19 +57,15 @@ pub struct Args {
 impl Args {
     /// The question as typed. It is checked before anything is sent to a server.
     pub fn inquiry(&self) -> Result<Inquiry> {
-        let readers_of_stdin = self
-            .evidence
-            .iter()
-            .chain(&self.subject.keys_from)
-            .chain(&self.config)
-            .filter(|path| *path == Path::new("-"));
+        let paths = self.evidence.iter().chain(&self.subject.keys_from).chain(&self.config);
+        let readers_of_stdin = paths.filter(|path| *path == Path::new("-"));
         ensure!(readers_of_stdin.count() <= 1, "standard input can be read only once; put the others in files");
         for path in self.evidence.iter().filter(|path| *path != Path::new("-")) {
             path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
         }
         self.saving.check()?;
         let inquiry = self.with_saved_question(Inquiry::new(self.subject.question(&self.connection)?))?;
-        self.times.apply(&mut inquiry.clone(), now(), if self.offline { 0 } else { 24 * 3_600_000 })?;
+        self.times.apply(&mut inquiry.clone(), now(), if self.offline { 0 } else { MOST_CLOCK_LEAD_MS })?;
         Ok(inquiry)
     }
 
@@ -151,33 +148,21 @@ impl Args {
         let mut live = visit.source();
         let ahead_ms = live.traces.iter().find_map(|trace| trace.readings.first()?.clock_ahead_ms).unwrap_or(0);
         let dated = self.date(&mut gathered, asked_at, ahead_ms);
-        let remembered = self.state.recall(&live, &gathered.inquiry.question);
+        let mut remembered = self.state.recall(&live, &gathered.inquiry.question);
         self.state.keep(&live);
         dated?;
-        if ahead_ms.abs() > times::CLOCK_SLACK_MS {
-            let way = if ahead_ms > 0 { "ahead of" } else { "behind" };
-            live.gaps.push(format!(
-                "The server's clock is {} {way} this machine's. Times here are the server's.",
-                phrase::duration(ahead_ms)
-            ));
-        }
+        live.gaps.extend(clock_gap(ahead_ms));
         gathered.inquiry.connection = Some(self.connection.words()?);
         gathered.sources.push(live);
         self.read_evidence(&mut gathered, now().plus_ms(ahead_ms))?;
         // A snapshot is also in the state folder, and one look must not count as two.
-        let is_given = |trace: &Trace| {
-            gathered
-                .sources
-                .iter()
-                .flat_map(|source| &source.traces)
-                .any(|given| given.readings.first() == trace.readings.first())
-        };
-        let remembered: Vec<_> = remembered.into_iter().filter(|source| !source.traces.iter().all(is_given)).collect();
+        let given: Vec<_> = gathered.sources.iter().flat_map(|source| &source.traces).collect();
+        let is_given = |trace: &Trace| given.iter().any(|given| given.readings.first() == trace.readings.first());
+        remembered.retain(|source| !source.traces.iter().all(is_given));
         gathered.sources.extend(remembered.into_iter().chain(settings));
 
-        if let Some(wait) =
-            self.sample.or_else(|| wants_sample(&gathered).then_some(AUTOMATIC_SAMPLE)).filter(|wait| !wait.is_zero())
-        {
+        let wait = self.sample.or_else(|| wants_sample(&gathered).then_some(AUTOMATIC_SAMPLE));
+        if let Some(wait) = wait.filter(|wait| !wait.is_zero()) {
             super::say(&format!("Taking a second reading in {}, for current rates.", humantime::format_duration(wait)));
             visit.sample(wait);
             let later = visit.source();
@@ -194,15 +179,17 @@ impl Args {
         times.apply(&mut gathered.inquiry, now, ahead_ms)?;
         let window = &mut gathered.inquiry.question.window;
         // An end that the user gives may lie beyond the other end of a bundle's window.
-        match (window.from >= window.to, window.from == before.from) {
-            (true, true) if window.to != before.to => window.from = Moment::EARLIEST,
-            (true, false) => window.to = Moment::LATEST,
-            _ => {}
+        if window.from >= window.to && window.from != before.from {
+            window.to = Moment::LATEST;
+        } else if window.from >= window.to && window.to != before.to {
+            window.from = Moment::EARLIEST;
         }
         let saved = self.bundles.borrow().first().map(|(.., saved)| saved.given_window).filter(|_| self.offline);
-        let given =
-            |end: fn(Span) -> Moment| end(if end(*window) == end(before) { saved.unwrap_or(*window) } else { *window });
-        gathered.given_window = Span::new(given(|span| span.from), given(|span| span.to));
+        let saved = saved.unwrap_or(*window);
+        gathered.given_window = Span::new(
+            if window.from == before.from { saved.from } else { window.from },
+            if window.to == before.to { saved.to } else { window.to },
+        );
         Ok(())
     }
 
@@ -239,13 +226,15 @@ impl Args {
         gathered.sources.retain(|source| source.origin.kind != OriginKind::Config || self.config.is_none());
         gathered.inquiry.close_window(&gathered.sources, now);
         if let Some(options) = self.prometheus.options()? {
-            gathered.sources.push(crate::prometheus::read(
-                &options,
-                &gathered.inquiry.question,
-                &gathered.sources,
-                now,
-            )?);
+            let history = crate::prometheus::read(&options, &gathered.inquiry.question, &gathered.sources, now)?;
+            gathered.sources.push(history);
         }
         Ok(())
     }
+}
+
+fn clock_gap(ahead_ms: i64) -> Option<String> {
+    let (distance, way) = (phrase::duration(ahead_ms), if ahead_ms > 0 { "ahead of" } else { "behind" });
+    let gap = format!("The server's clock is {distance} {way} this machine's. Times here are the server's.");
+    (ahead_ms.abs() > times::CLOCK_SLACK_MS).then_some(gap)
 }

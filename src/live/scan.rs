@@ -148,7 +148,7 @@ impl<'a> Scan<'a> {
         let names = self.step_names().min(affordable);
         let can_finish = self.size.is_some_and(|size| size.saturating_sub(self.tried) <= names * lanes as u64);
         // The last of the budget is worth a round trip only if that finishes the walk.
-        let has_plenty = left >= (STEP_TIME * lanes as u32).min(self.budget.server_time / 2);
+        let has_plenty = left >= (STEP_TIME * lanes as u32).min(self.budget.server_time / 3 * 2);
         if names < FEWEST_STEP_NAMES || self.steps + lanes > self.budget.round_trips || !(has_plenty || can_finish) {
             return None;
         }
