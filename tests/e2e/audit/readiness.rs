@@ -6,6 +6,7 @@ use keycase::playbook::{Cause, Confidence};
 use serde_json::Value;
 
 use super::{Audit, audit, repeat, sound};
+use crate::reproduce::evict_all;
 use crate::support::{Build, Keycase, Server, cut_link, newest_build, on_every_build, replica_of, wait_until};
 
 use Cause::{Delete, Eviction, FailoverRestore, Ttl};
@@ -71,9 +72,7 @@ fn delete_others(server: &Server, count: u32) {
 fn evict(server: &Server) {
     server.run("SET eviction v EX 9000");
     repeat(server, 2000, "redis.call('SET', 'page:' .. i, 'v', 'EX', 9000 + i)");
-    server.run("CONFIG SET maxmemory 1");
-    wait_until("the evictions", || server.number("evicted_keys") == 2001);
-    server.run("CONFIG SET maxmemory 256mb");
+    evict_all(server, 2001);
 }
 
 #[test]

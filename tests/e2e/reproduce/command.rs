@@ -3,6 +3,7 @@
 use keycase::facts::counter::Counter;
 use serde_json::Value;
 
+use super::evict_all;
 use crate::support::{Build, Keycase, Server, newest_build, on_every_build, wait_until};
 
 /// Says that whatever went has expired.
@@ -73,9 +74,7 @@ fn an_eviction_is_shown_with_its_steps_and_is_reproduced_on_a_real_server() {
         server.run("SET cart:9 v EX 86400");
         server.run_all((0..2000).map(|n| format!("SET page:{n} {} EX 9000", "x".repeat(500))));
         keycase.line(&format!("snapshot cart:9 -u {} -o before.json", server.url())).ok();
-        server.run("CONFIG SET maxmemory 1");
-        wait_until("the evictions", || server.number("evicted_keys") == 2001);
-        server.run("CONFIG SET maxmemory 100mb");
+        evict_all(&server, 2001);
 
         let program = build.program("redis-server");
         let line = format!("reproduce cart:9 -u {} -e before.json --server {}", server.url(), program.display());

@@ -60,6 +60,12 @@ pub fn start_with_debug(build: &Build, config: &[&str]) -> Server {
     Server::start(build, &[config, debug].concat())
 }
 
+fn connect(server: &Server) -> Connection {
+    let connection = server.connect().unwrap();
+    connection.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    connection
+}
+
 impl Real {
     fn start(build: &Build) -> Self {
         let config = ["appendonly yes", "appendfsync no", "auto-aof-rewrite-percentage 0", "hz 200"];
@@ -69,15 +75,14 @@ impl Real {
         let subscribers = [&primary, &replica].map(|server| {
             let accepted = |flags: &&str| server.try_run(&format!("CONFIG SET notify-keyspace-events {flags}")).is_ok();
             ["EAmnoc", "EAmn", "EAm"].into_iter().find(accepted).unwrap();
-            let mut subscriber = server.connect().unwrap();
-            subscriber.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+            let mut subscriber = connect(server);
             subscriber.send_packed_command(&redis::cmd("PSUBSCRIBE").arg("*").get_packed_command()).unwrap();
             subscriber.recv_response().unwrap();
             subscriber
         });
         let paths = ["appendonly.aof", "appendonlydir/appendonly.aof.1.incr.aof"];
         let aof = paths.iter().find_map(|path| File::open(primary.dir().join(path)).ok()).unwrap();
-        Self { client: primary.connect().unwrap(), primary, replica, subscribers, aof, aof_db: String::new() }
+        Self { client: connect(&primary), primary, replica, subscribers, aof, aof_db: String::new() }
     }
 
     /// Sends the steps as one pipeline. A message published after each, which replicas relay, divides the events.
@@ -89,8 +94,9 @@ impl Real {
         }
         self.client.send_packed_command(&packed).unwrap();
         let seen = steps.iter().map(|step| {
-            let mut replies: Vec<Reply> =
-                (0..=step.len()).map(|_| self.client.recv_response().unwrap().into()).collect();
+            let mut replies: Vec<Reply> = (0..=step.len())
+                .map(|_| self.client.recv_response().unwrap_or_else(|error| panic!("{step:?}: {error}")).into())
+                .collect();
             assert_eq!(replies.pop().unwrap().error(), None);
             let [events, replica_events] = self.subscribers.each_mut().map(events_until_mark);
             Seen { replies, events, replica_events }
