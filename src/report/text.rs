@@ -8,7 +8,7 @@ use super::{NodeSummary, Report, kind_label, split_step};
 use crate::evidence::{Origin, OriginKind};
 use crate::phrase;
 use crate::playbook::{Cause, Confidence};
-use crate::verdict::{Status, Verdict};
+use crate::verdict::{Rival, Status, Verdict};
 
 /// With more keys than this, each group names only a few, so that the summary stays on the screen.
 const MOST_KEYS_LISTED: usize = 30;
@@ -94,12 +94,10 @@ fn case(page: &mut Page, report: &Report, verdict: &Verdict, verbose: bool) {
         .filter(|rival| verbose || rival.status != Status::RuledOut || Cause::LOSSES.contains(&rival.cause));
     let is_all_said = verdict.confidence == Confidence::Proven && verdict.cause != Cause::Present
         || verdict.cause == Cause::Elsewhere && verdict.confidence >= Confidence::Likely;
-    if verbose
-        || !is_all_said
-        || verdict.candidates.iter().any(|rival| {
-            rival.status == Status::RuledOut && !rival.because.iter().any(|why| why.starts_with("the record"))
-        })
-    {
+    let is_out_on_its_own_grounds = |rival: &Rival| {
+        rival.status == Status::RuledOut && !rival.because.iter().any(|why| why.starts_with("the record"))
+    };
+    if verbose || !is_all_said || verdict.candidates.iter().any(is_out_on_its_own_grounds) {
         let because =
             |reasons: &[String]| reasons[..if verbose { reasons.len() } else { reasons.len().min(1) }].join("; ");
         page.table(

@@ -60,13 +60,7 @@ impl Chronicle {
     }
 
     pub fn append(&mut self, later: Self) {
-        let (own, Outline { node, samples, coverage, gaps, events, tallies, .. }) = (&mut self.outline, later.outline);
-        own.node = node;
-        own.samples.extend(samples);
-        coverage.into_iter().for_each(|coverage| own.cover(coverage));
-        own.gaps.extend(gaps);
-        own.events.extend(events);
-        own.tallies.extend(tallies);
+        self.outline.append(later.outline);
         self.runs.extend(later.runs);
         self.hits.extend(later.hits);
         self.deadlines.extend(later.deadlines);

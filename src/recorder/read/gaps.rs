@@ -7,6 +7,7 @@ use crate::recorder::flags::{self, Flags};
 use crate::zone::Zone;
 
 const MOST_LISTED: usize = 5;
+const MOST_REMARKS: usize = 100;
 /// Beyond the interval, how far a live recording may trail the present before it counts as ended.
 const TRAILING_MS: i64 = 1500;
 /// How far a note of a gap's reason may lie outside the gap.
@@ -90,7 +91,7 @@ pub fn describe(chronicle: &Chronicle, question: &Question, now: Moment) -> (Vec
         sentences.push(format!("{subject} may not have seen {unseen}{when}: {why}."));
     }
     let remark = |(hole, why)| Event::new(hole, Happening::Remark { text: format!("gap in the recording: {why}") });
-    (sentences, holes.into_iter().rev().take(100).map(remark).collect())
+    (sentences, holes.into_iter().rev().take(MOST_REMARKS).map(remark).collect())
 }
 
 /// Why some classes of event were not seen in a span.

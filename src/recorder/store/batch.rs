@@ -3,7 +3,8 @@
 use super::varint::{self, Cursor};
 use crate::evidence::{Moment, Span};
 
-const MOST_KINDS: usize = 256;
+/// Of pairs of a database and an event, so that each has a one-byte symbol.
+pub const MOST_KINDS: usize = 256;
 const FULL_BYTES: usize = 192 << 10;
 
 /// An event's database and name.

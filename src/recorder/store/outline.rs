@@ -58,8 +58,17 @@ impl Outline {
         }
     }
 
+    pub fn append(&mut self, later: Self) {
+        self.node = later.node;
+        self.samples.extend(later.samples);
+        later.coverage.into_iter().for_each(|coverage| self.cover(coverage));
+        self.gaps.extend(later.gaps);
+        self.events.extend(later.events);
+        self.tallies.extend(later.tallies);
+    }
+
     /// Adds coverage, joined to the last if it continues it.
-    pub fn cover(&mut self, next: Coverage) {
+    fn cover(&mut self, next: Coverage) {
         match self.coverage.last_mut() {
             Some(last)
                 if last.span.to == next.span.from && last.sees == next.sees && last.blind_to == next.blind_to =>

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::batch::{Batch, Entry};
+use super::batch::{Batch, Entry, MOST_KINDS};
 use crate::evidence::Span;
 use crate::recorder::meaning;
 
@@ -48,7 +48,7 @@ pub fn add(tallies: &mut Vec<Tally>, batch: &Batch, longest_ms: i64, wanted: imp
     for (last, previous, count) in counts {
         let (kind, span) = (batch.kind(last), batch.when(last.index));
         let previous = previous.map(|previous| batch.kind(previous).name);
-        let mut recent = tallies.iter_mut().rev().take(256);
+        let mut recent = tallies.iter_mut().rev().take(MOST_KINDS);
         let alike =
             recent.find(|old| old.db == kind.db && old.event == kind.name && old.previous.as_deref() == previous);
         match alike.filter(|old| old.span.hull(span).ms() <= longest_ms) {

@@ -18,6 +18,7 @@ use crate::evidence::Moment;
 
 /// A lookup decompresses whole segments, so they stay small.
 const SEGMENT_RAW_BYTES: u64 = 2 << 20;
+const MOST_UNFLUSHED_BYTES: u64 = 128 << 10;
 const SEGMENT_AGE: Duration = Duration::from_secs(15 * 60);
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
@@ -97,7 +98,11 @@ impl Writer {
         track.latest_event =
             track.latest_event.max(Batch::parse(bytes).map_or(Moment::EARLIEST, |batch| batch.span().to));
         // In a burst, a segment would otherwise grow far past its size before the next flush.
-        if track.open.as_ref().is_some_and(|open| open.encoder.raw_bytes - open.flushed_raw_bytes >= 128 << 10) {
+        if track
+            .open
+            .as_ref()
+            .is_some_and(|open| open.encoder.raw_bytes - open.flushed_raw_bytes >= MOST_UNFLUSHED_BYTES)
+        {
             self.flush();
         }
     }

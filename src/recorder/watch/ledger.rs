@@ -12,6 +12,11 @@ use crate::recorder::store::note::Note;
 
 /// Without a subscription, readings wait for nothing.
 const MOST_WAITING: usize = 1024;
+const MOST_UNSETTLED_BATCHES: usize = 1 << 18;
+/// Positions in the pairs of counts below.
+const EXPIRIES: usize = 0;
+const EVICTIONS: usize = 1;
+const COUNTED: [usize; 2] = [EXPIRIES, EVICTIONS];
 const ACTIVITY: [&str; 4] = ["rdb_changes_since_last_save", "rdb_last_save_time", "expired_keys", "evicted_keys"];
 
 /// How far a subscription has got.
@@ -52,7 +57,8 @@ impl Checkpoint {
         let mut counters = ["expired_keys", "evicted_keys"].map(|field| reading.number(field));
         // Redis 8 counts a write with a past deadline as an expiry, and sends `del` or nothing.
         let flags = Flags::of(reading);
-        counters[0].take_if(|_| flags.is_some() && reading.version().is_some_and(|version| version.has_redis(8, 0)));
+        counters[EXPIRIES]
+            .take_if(|_| flags.is_some() && reading.version().is_some_and(|version| version.has_redis(8, 0)));
         Self {
             taken: Span::new(reading.at, until.max(reading.at)),
             run_id: reading.run_id().map(str::to_owned),
@@ -90,7 +96,7 @@ impl Inferred {
             *self = Self::default();
             return Sees::default();
         }
-        let [expiry, eviction] = [0, 1].map(|kind| {
+        let [expiry, eviction] = COUNTED.map(|kind| {
             let shown =
                 if shortfalls[kind] > Some(0) { Some(false) } else { (heard.counted[kind] > 0).then_some(true) };
             self.counted[kind] = shown.or(self.counted[kind]);
@@ -116,7 +122,7 @@ impl Ledger {
         let counted = ["expired", "evicted"].map(|event| batch.count(event));
         let heard = Heard { counted, generic: batch.count("del") + batch.count("expire"), all: batch.events() };
         self.heard.push_back((batch.span(), heard));
-        if self.heard.len() > 256 * MOST_WAITING {
+        if self.heard.len() > MOST_UNSETTLED_BATCHES {
             self.heard.clear();
             self.waiting.clear();
         }
@@ -158,12 +164,12 @@ impl Ledger {
         let reach = earlier.taken.hull(later.taken);
         let heard =
             self.heard.iter().filter(|(span, _)| span.overlaps(reach)).fold(Heard::default(), |sum, (_, more)| Heard {
-                counted: [0, 1].map(|kind| sum.counted[kind] + more.counted[kind]),
+                counted: COUNTED.map(|kind| sum.counted[kind] + more.counted[kind]),
                 generic: sum.generic + more.generic,
                 all: sum.all + more.all,
             });
         let comparable = !self.narrowed && Span::new(listening.since, listening.drained).encloses(reach);
-        let shortfalls = [0, 1].map(|kind| {
+        let shortfalls = COUNTED.map(|kind| {
             let rise = later.counters[kind]?.checked_sub(earlier.counters[kind]?)?;
             comparable.then(|| rise.saturating_sub(heard.counted[kind]))
         });
@@ -175,7 +181,8 @@ impl Ledger {
 
         let gap = |why| Note::Gap { at: span.from, why };
         let published = [sees.expiry, sees.eviction];
-        let missing: u64 = [0, 1].into_iter().filter(|&kind| published[kind]).filter_map(|kind| shortfalls[kind]).sum();
+        let missing: u64 =
+            COUNTED.into_iter().filter(|&kind| published[kind]).filter_map(|kind| shortfalls[kind]).sum();
         let known = earlier.flags.as_ref().zip(later.flags.as_ref());
         Some(if missing > 0 {
             vec![gap(format!(

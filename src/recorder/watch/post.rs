@@ -27,13 +27,12 @@ pub struct State {
 
 impl Post {
     pub fn new(wanted: Scope) -> Self {
-        let (hang_up, client_id, listening, unanswered) = (None, None, None, None);
         Self(Mutex::new(State {
             wanted,
-            hang_up,
-            client_id,
-            listening,
-            unanswered,
+            hang_up: None,
+            client_id: None,
+            listening: None,
+            unanswered: None,
             saw_del: false,
             retimed: Vec::new(),
         }))

@@ -149,7 +149,10 @@ impl Subscriber<'_> {
             let mut rest = &buffer[..filled];
             loop {
                 match push::parse(rest) {
-                    Ok((push, after)) => (rest, ()) = (after, self.take(push, received)?),
+                    Ok((push, after)) => {
+                        self.take(push, received)?;
+                        rest = after;
+                    }
                     Err(Fault::Incomplete) => break,
                     Err(Fault::Malformed) => return Err(End::Lost("the server sent something unreadable".into())),
                 }

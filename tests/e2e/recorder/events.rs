@@ -3,7 +3,7 @@
 use keycase::evidence::{Change, Happening, Removal, Ttl};
 use keycase::facts::behaviour::Behaviour;
 
-use super::watch::{ENABLE, Watch, fill, halve_memory, now};
+use super::watch::{ENABLE, Watch, delete_unseen, fill, halve_memory, now};
 use crate::support::{Build, Server, catch_up, newest_build, on_every_build, replica_of, wait_until};
 
 #[test]
@@ -112,6 +112,9 @@ fn a_delete_directly_after_the_expiry_of_another_field_is_not_proven_to_be_an_ex
         let watch = Watch::start(&server, ENABLE);
         // After a stall, two events are no longer known to be of one command.
         wait_until("a last field's expiry to be recorded as such", || {
+            // A delete before the last reading leaves no doubt.
+            delete_unseen(&server, "other");
+            watch.catch_up(&server);
             server.run_all(["HSET last f v", "HPEXPIRE last 50 FIELDS 1 f"].map(String::from));
             wait_until("the last field to expire", || !server.holds("last"));
             (0..2).for_each(|_| watch.catch_up(&server));
@@ -127,7 +130,7 @@ fn a_delete_directly_after_the_expiry_of_another_field_is_not_proven_to_be_an_ex
         server.run_all(expire_one.iter().chain(&["DEL deleted"]).map(ToString::to_string));
         watch.catch_up(&server);
 
-        assert_eq!(server.info().calls_of("del"), Some(1));
+        assert!(!server.holds("deleted"));
         let verdict = |key: &str| {
             let case = watch.keycase.case(&format!("{key} -e rec -u {}", server.url()));
             let delete = case["candidates"].as_array().unwrap().iter().find(|rival| rival["cause"] == "delete");
