@@ -1,8 +1,8 @@
 //! Any report as JSON that is also safe to print.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Report;
 use crate::evidence::Key;
 
 pub fn render(report: &impl Serialize) -> String {
@@ -25,8 +25,8 @@ pub fn printable(json: String) -> String {
     })
 }
 
-/// The JSON Schema of [`Report`], as published in docs/report.schema.json.
-pub fn schema() -> String {
+/// The JSON Schema of a report, as published under docs.
+pub fn schema<T: JsonSchema>() -> String {
     let generator = schemars::generate::SchemaSettings::draft2020_12().for_serialize().into_generator();
-    render(&generator.into_root_schema_for::<Report>())
+    render(&generator.into_root_schema_for::<T>())
 }

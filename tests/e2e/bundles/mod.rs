@@ -5,7 +5,7 @@ mod browser;
 mod evidence;
 mod formats;
 mod runbooks;
-mod schema;
+pub mod schema;
 mod secrets;
 
 use std::collections::BTreeMap;

@@ -2,14 +2,27 @@
 
 use std::sync::LazyLock;
 
+use jsonschema::Validator;
+use keycase::report::{Report, json};
+use schemars::JsonSchema;
+
 use super::*;
 
-const PUBLISHED: &str = "docs/report.schema.json";
+static VALIDATOR: LazyLock<Validator> = LazyLock::new(validator::<Report>);
 
 /// Of the current types, so that one test alone fails when the published file is stale.
-static VALIDATOR: LazyLock<jsonschema::Validator> = LazyLock::new(|| {
-    jsonschema::validator_for(&serde_json::from_str(&keycase::report::json::schema()).unwrap()).unwrap()
-});
+pub fn validator<T: JsonSchema>() -> Validator {
+    jsonschema::validator_for(&serde_json::from_str(&json::schema::<T>()).unwrap()).unwrap()
+}
+
+pub fn assert_published<T: JsonSchema>(path: &str) {
+    let current = json::schema::<T>();
+    if std::env::var_os("KEYCASE_UPDATE").is_some() {
+        fs::write(in_project(path), &current).unwrap();
+    }
+    let is_current = fs::read_to_string(in_project(path)).unwrap() == current;
+    assert!(is_current, "{path} is stale; run KEYCASE_UPDATE=1 tests/run --test e2e published_schema");
+}
 
 #[track_caller]
 pub fn assert_valid(report: &Value) {
@@ -19,12 +32,7 @@ pub fn assert_valid(report: &Value) {
 
 #[test]
 fn the_published_schema_is_that_of_the_report() {
-    let current = keycase::report::json::schema();
-    if std::env::var_os("KEYCASE_UPDATE").is_some() {
-        fs::write(in_project(PUBLISHED), &current).unwrap();
-    }
-    let is_current = fs::read_to_string(in_project(PUBLISHED)).unwrap() == current;
-    assert!(is_current, "{PUBLISHED} is stale; run KEYCASE_UPDATE=1 tests/run --test e2e bundles::schema");
+    assert_published::<Report>("docs/report.schema.json");
 }
 
 #[test]
