@@ -1,12 +1,12 @@
 //! `--save` and `--redact`: keeping a case, and making it fit to send outside.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::bundle::redact::redact;
 use crate::bundle::{self, Gathered};
+use crate::cli::destination::Destination;
 use crate::cli::{now, say};
 use crate::playbook::{Rules, files_of};
 use crate::report::Report;
@@ -32,23 +32,19 @@ impl Args {
         self.save.is_some() || self.redact
     }
 
-    /// Fails early, so that a look which cannot be repeated is not taken in vain.
     pub fn check(&self) -> Result<()> {
-        let Some(path) = self.path() else { return Ok(()) };
-        let shown = path.display();
+        let Some(destination) = self.destination() else { return Ok(()) };
+        let (path, shown) = (&destination.0, destination.0.display());
         ensure!(path != Path::new("-"), "--save needs a file, since the report goes to standard output");
         if let Ok(existing) = path.symlink_metadata() {
             ensure!(existing.is_file(), "{shown} exists and is not a regular file; choose another name");
             ensure!(self.force, "{shown} exists; choose another name, or add --force to replace it");
         }
-        let is_missing_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
-        let probe = tempfile::tempfile_in(if is_missing_folder { &path } else { folder_of(&path) });
-        probe.map(drop).map_err(without_path).with_context(|| format!("cannot write {shown}"))
+        destination.check()
     }
 
-    fn path(&self) -> Option<PathBuf> {
-        let name = chrono::Utc::now().format("case-%Y%m%dT%H%M%S%.3fZ.tar.gz").to_string();
-        self.save.as_ref().map(|path| if path.is_dir() { path.join(name) } else { path.clone() })
+    fn destination(&self) -> Option<Destination> {
+        self.save.as_ref().map(|path| Destination::new(path, "case", "tar.gz"))
     }
 
     pub fn judge(&self, mut gathered: Gathered, rules: &Rules) -> Result<(Gathered, Report)> {
@@ -75,27 +71,11 @@ impl Args {
     }
 
     pub fn save(&self, gathered: &Gathered, report: &Report, rules: &Rules) -> Result<()> {
-        let Some(path) = self.path() else { return Ok(()) };
+        let Some(destination) = self.destination() else { return Ok(()) };
         // The user's own playbooks can name their keys and hosts.
         let playbooks = if gathered.is_redacted { &files_of("rules", &[])? } else { &rules.files };
-        let write = || {
-            // It is created for its owner alone, and gets its name only when it is whole.
-            let mut file = tempfile::NamedTempFile::new_in(folder_of(&path)).map_err(without_path)?;
-            bundle::write(gathered, report, playbooks, now(), file.as_file_mut())?;
-            file.as_file().sync_all()?;
-            if self.force { file.persist(&path) } else { file.persist_noclobber(&path) }.map_err(|failed| failed.error)
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))?;
-        say(&format!("Saved the case to {}", path.display()));
+        destination.write(self.force, |file| bundle::write(gathered, report, playbooks, now(), file))?;
+        say(&format!("Saved the case to {}", destination.0.display()));
         Ok(())
     }
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
-}
-
-/// The temporary file's name would only confuse.
-fn without_path(error: io::Error) -> io::Error {
-    error.kind().into()
 }
