@@ -63,7 +63,8 @@ impl Stamp {
                   | \b(?<d2>\d\d?)[\ -](?<m2>[A-Za-z]{3})[\ -](?<y2>\d{4}),?\ +
                   | \b(?<m3>[A-Za-z]{3})\ +(?<d3>\d\d?),?\ +(?:(?<y3>\d{4}),?\ +)? )
                 (?<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?) (?:\ ?(?<half>[AaPp])[Mm]\b)?
-                (?: \ ?(?<zone>[+-]\d\d(?::?\d\d)?\b|[Zz]\b|UTC\b|GMT\b) | \ [A-Z]{3,4}\b )? (?:\ (?<y4>20\d\d)\b)?",
+                (?: \ ?(?<zone> (?:(?:UTC|GMT)\ ?[+-]\d\d? | [+-]\d\d)(?::?\d\d)? | [Zz] | UTC | GMT )\b | \ [A-Z]{3,4}\b )?
+                (?:\ (?<y4>20\d\d)\b)?",
             )
         });
         let found = TIME.captures(text)?;
@@ -142,10 +143,12 @@ fn last_digit(from_ms: i64, decimals: usize) -> Span {
     Span::new(Moment(from_ms), Moment(from_ms + [999, 99, 9].get(decimals).unwrap_or(&0)))
 }
 
+/// Of `Z`, `+05:30`, `-0800` or `UTC+1`.
 fn offset_ms(zone: &str) -> i64 {
-    let digits: Vec<_> = zone.bytes().filter(u8::is_ascii_digit).map(|digit| i64::from(digit - b'0')).collect();
-    let minutes: i64 = digits.iter().zip([600, 60, 10, 1]).map(|(digit, weight)| digit * weight).sum();
-    minutes * if zone.starts_with('-') { -60_000 } else { 60_000 }
+    let digits: Vec<_> = zone.bytes().filter(u8::is_ascii_digit).collect();
+    let written = number(&digits).unwrap_or(0);
+    let minutes = if digits.len() > 2 { written / 100 * 60 + written % 100 } else { written * 60 };
+    minutes * if zone.contains('-') { -60_000 } else { 60_000 }
 }
 
 #[cfg(test)]
@@ -165,6 +168,9 @@ mod tests {
             "2026-02-03T02:00:00-0800",
             "Tue, 03 Feb 2026 11:00:00 +0100",
             "Tue Feb  3 10:00:00 UTC 2026",
+            "Tue Feb 03 2026 11:00:00 GMT+0100 (Central European Standard Time)",
+            "2026-02-03 15:30:00 UTC+5:30",
+            "2026-02-03 02:00:00 UTC-8",
         ] {
             assert_eq!(read(exact), Some(Stamp::Exact(Span::second(TEN))), "{exact}");
         }
