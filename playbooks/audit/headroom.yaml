@@ -111,10 +111,12 @@ rules:
       severity: info
       area: headroom
       cost: A client that passes the limit is disconnected, and its reply is lost.
-    because: client-output-buffer-limit is 0 for {buffers.unbounded_classes} clients, and maxmemory-clients is off
+    because: client-output-buffer-limit is 0 for {buffers.unbounded_classes} clients, and nothing caps their total
     next:
-      - say: Cap all clients together. Before Redis 7.0, set client-output-buffer-limit for each class.
+      - say: Best, cap all clients together; maxmemory-clients is {buffers.cap} now.
         run: CONFIG SET maxmemory-clients 10%
+      - say: Limit each client of such a class.
+        run: CONFIG SET client-output-buffer-limit "normal 64mb 0 0"
     examples:
       fires: {buffers.unbounded: true, buffers.unbounded_classes: normal}
       lookalike: {buffers.unbounded: false}

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::builder::PossibleValue;
 
 use super::output::{self, PlainFormat};
+use super::why::one_of;
 use super::{connection, emit, now, say, state};
 use crate::audit::{Audit, Plan, Rules, Severity, Survey};
 use crate::live::ScanBudget;
@@ -24,7 +24,7 @@ use crate::{files, report};
   keycase audit -u rediss://cache.internal --config redis.conf --sample 30s")]
 pub struct Args {
     /// Exit with 1 if a finding is at least this severe, or if one that would be could not be checked
-    #[arg(long, value_name = "SEVERITY", value_enum, ignore_case = true)]
+    #[arg(long, value_name = "SEVERITY", value_parser = one_of(&Severity::ALL, Severity::name))]
     fail_on: Option<Severity>,
     /// With --fail-on: pass although some checks could not be made, or some nodes not read
     #[arg(long, requires = "fail_on")]
@@ -52,16 +52,6 @@ pub struct Args {
     state: state::Args,
     #[command(flatten)]
     connection: connection::Args,
-}
-
-impl clap::ValueEnum for Severity {
-    fn value_variants<'a>() -> &'a [Self] {
-        &Self::ALL
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(self.name()))
-    }
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {

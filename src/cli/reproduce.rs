@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
 use super::output::{self, Format};
+use super::why::one_of;
 use super::{drill, inquiry};
 use crate::facts::{self, Case, Scene};
 use crate::playbook::{Cause, Confidence, Ranking, Rules};
@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     server: Option<PathBuf>,
     /// Try this cause, even if it is ruled out; repeatable [default: those that still stand]
-    #[arg(long, value_name = "CAUSE", value_delimiter = ',', value_parser = loss())]
+    #[arg(long, value_name = "CAUSE", value_delimiter = ',', value_parser = one_of(&Cause::LOSSES, Cause::name))]
     cause: Vec<Cause>,
     /// The report's form
     #[arg(long, value_enum, default_value = "text")]
@@ -43,11 +43,6 @@ pub struct Args {
     playbooks: Vec<PathBuf>,
     #[command(flatten)]
     inquiry: inquiry::Args,
-}
-
-fn loss() -> impl TypedValueParser<Value = Cause> {
-    let named = |name: String| Cause::LOSSES.into_iter().find(|cause| cause.name() == name).ok_or("no such cause");
-    PossibleValuesParser::new(Cause::LOSSES.map(Cause::name)).try_map(named)
 }
 
 #[derive(Serialize)]

@@ -83,12 +83,14 @@ fn buffers(sheet: &mut Sheet, reading: &Reading) {
         let is_unbounded = |class: &&[&str]| matches!(class, ["normal" | "pubsub", "0", "0", _]);
         words.chunks(4).filter(is_unbounded).map(|class| class[0]).collect()
     });
-    let is_capped = since_7(reading, reading.setting("maxmemory-clients").map(|cap| !matches!(cap, "0" | "0%")));
+    let cap = reading.setting("maxmemory-clients");
+    let is_capped = since_7(reading, cap.map(|cap| !matches!(cap, "0" | "0%")));
     let is_unbounded = match (unbounded.as_ref().map(|classes| !classes.is_empty()), is_capped) {
         (Some(false), _) | (_, Some(true)) => Some(false),
         (Some(true), Some(false)) => Some(true),
         _ => None,
     };
+    sheet.set(Fact::BuffersCap, cap);
     sheet.set(Fact::Unbounded, is_unbounded);
     sheet.set(Fact::UnboundedClasses, unbounded.and_then(|classes| listed(&classes)));
     let used = reading.number("mem_clients_normal");

@@ -47,6 +47,7 @@ crate::catalogue! {
         Fragmentation "memory.fragmentation" Ratio, "That, over the memory in use.", NO_INFO;
         Wasted "memory.wasted" Bytes, "Their difference.", NO_INFO;
         UnboundedClasses "buffers.unbounded_classes" Text, "The classes of client whose output has no limit.", "each has one";
+        BuffersCap "buffers.cap" Text, "maxmemory-clients.", "this version has no such setting, or it was not read";
         Unbounded "buffers.unbounded" Flag, "There is such a class, and maxmemory-clients is off.", NO_CONFIG;
         Buffers "buffers.used" Bytes, "The buffers of clients other than replicas.", NO_INFO;
         BuffersShare "buffers.limit_share" Share, "That, as a share of maxmemory.", NO_LIMIT;

@@ -55,10 +55,11 @@ fn client_buffers_are_found_when_unbounded_and_when_large() {
     on_every_build(|build| {
         let id = "client-buffers-unbounded";
         let server = sound(build, &["maxmemory 64mb", "client-output-buffer-limit normal 0 0 0"]);
-        if server.version().has_redis(7, 0) {
-            finds_until_fixed(&server, id, "0 for normal clients");
-            server.run("CONFIG SET maxmemory-clients 0");
-        }
+        finds_until_fixed(&server, id, "0 for normal clients");
+        server.run(match server.version().has_redis(7, 0) {
+            true => "CONFIG SET maxmemory-clients 0",
+            false => "CONFIG SET client-output-buffer-limit 'normal 0 0 0'",
+        });
         // Small replies, since newer servers send a large value without copying it.
         server.run("SETRANGE blob 4000 x");
         let mut stalled = TcpStream::connect(("127.0.0.1", server.port)).unwrap();
