@@ -1,6 +1,7 @@
 //! The command's options, its exit status, and what it does where it is not allowed to look.
 
-use super::{audit, fill, sound};
+use super::{SCHEMA, audit, fill, sound};
+use crate::bundles::schema;
 use crate::support::{Keycase, free_port, newest_build, on_every_build};
 
 #[test]
@@ -32,6 +33,14 @@ fn fail_on_goes_by_severity_and_the_report_is_printed_either_way() {
     }
     assert!(keycase.line("audit --fail-on severe").refusal().contains("info, warning, critical"));
     assert!(keycase.line(&format!("audit -p {}", free_port())).refusal().contains("refused"));
+}
+
+#[test]
+fn the_published_schema_is_that_of_an_audit_and_rejects_a_wrong_one() {
+    schema::assert_published::<keycase::audit::Audit>("docs/audit.schema.json");
+    let mut wrong = audit(&sound(&newest_build(), &["maxmemory-samples 1"]), "").0;
+    wrong["findings"][0]["severity"] = "severe".into();
+    assert!(!SCHEMA.is_valid(&wrong));
 }
 
 #[test]

@@ -8,8 +8,11 @@ mod playbooks;
 mod policy;
 mod readiness;
 
+use std::sync::LazyLock;
+
 use serde_json::Value;
 
+use crate::bundles::schema;
 use crate::support::{Build, Keycase, Server};
 
 const SOUND: [&str; 5] = [
@@ -34,12 +37,16 @@ fn fill(server: &Server, count: u32, bytes: u32) {
     repeat(server, count, &format!("redis.call('SET', 'page:' .. i, string.rep('x', {bytes}), 'EX', 3600 + i)"));
 }
 
+static SCHEMA: LazyLock<jsonschema::Validator> = LazyLock::new(schema::validator::<keycase::audit::Audit>);
+
 struct Audit(Value);
 
 /// The budget is wide, so that a busy machine cannot cut the sample short.
 fn audit(server: &Server, options: &str) -> Audit {
     let scan = if options.contains("--scan") { "" } else { "--scan 5s" };
-    Audit(Keycase::new().line(&format!("audit -u {} -t 30 --format json {scan} {options}", server.url())).json())
+    let audit = Keycase::new().line(&format!("audit -u {} -t 30 --format json {scan} {options}", server.url())).json();
+    SCHEMA.validate(&audit).unwrap();
+    Audit(audit)
 }
 
 impl Audit {
