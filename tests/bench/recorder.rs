@@ -86,7 +86,14 @@ fn filled(name: fn(u64) -> String) -> Server {
 
 fn evict_all(server: &Server) {
     server.run("CONFIG SET maxmemory 1");
-    wait_until("the evictions", || server.get::<u64>("DBSIZE") == 0);
+    while let keys @ 1.. = server.get::<u64>("DBSIZE") {
+        // Each command samples the table once, which seldom finds a key when it is nearly empty.
+        wait_until("more evictions", || {
+            server.run_all(vec!["PING".to_owned(); if keys < 100 { 100 } else { 1 }]);
+            server.get::<u64>("DBSIZE") < keys
+        });
+        thread::sleep(Duration::from_millis(20));
+    }
     assert_eq!(server.number("evicted_keys"), BURST_KEYS);
     wait_until("the events to be sent", || {
         server.get::<String>("CLIENT LIST TYPE pubsub").lines().all(|client| client.contains(" omem=0 "))
