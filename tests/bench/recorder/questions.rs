@@ -29,13 +29,15 @@ const QUESTIONS: [(&str, &str, &str); 8] = [
     ("`timeline`, an ordinary key", "timeline cache:product:42", r#"-F '"cache:product:42"'"#),
     ("`why` with no key", "why", r#"-cF ':del"'"#),
     ("`why --match`", "why --match cache:product:*7", r#"-c ':del","cache:product:.*7"'"#),
-    ("`why`, 10,000 keys", "why --keys-from keys", "-wFf keys"),
+    ("`why`, 10,000 keys", "why --keys-from keys", "-Ff quoted-keys"),
 ];
 
 pub fn run() {
     let (keycase, server) = (Keycase::new(), Server::start(&newest_build(), &["notify-keyspace-events AE"]));
     let mut names: Vec<_> = (0..NAMES).map(|n| format!("cache:product:{n}")).collect();
     fs::write(keycase.path("keys"), names[..LISTED_KEYS].join("\n")).unwrap();
+    let quoted: String = names[..LISTED_KEYS].iter().map(|name| format!("\"{name}\"\n")).collect();
+    fs::write(keycase.path("quoted-keys"), quoted).unwrap();
     fastrand::Rng::with_seed(1).shuffle(&mut names);
 
     println!();
