@@ -18,12 +18,15 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn the_triage_step_branches_on_the_cause() {
     let keycase = Keycase::new();
-    let mut server = flushed(&keycase, "-cart 9");
-    server.run_all(["SET here v", "SELECT 3", "SET astray v"].map(String::from));
+    let mut server = Server::start(&newest_build(), &[]);
     let url = server.url();
+    server.run_all(["SET '-cart 9' v", "SET here v", "SELECT 3", "SET astray v"].map(String::from));
+    keycase.line(&format!("snapshot -u {url} -o before.json --no-state -- '-cart 9'")).ok();
     let status =
         |key| Outcome::of(script(&keycase, "keycase-triage.sh").args([key, "-u", &url, "-e", "before.json"])).status;
-    assert_eq!(["here", "-cart 9", "astray", "unheard-of"].map(status), [0, 11, 13, 20]);
+    assert_eq!(["here", "astray"].map(status), [0, 13]);
+    server.run_all(["FLUSHALL", "SET later v"].map(String::from));
+    assert_eq!(["-cart 9", "unheard-of"].map(status), [11, 20]);
     server.kill();
     assert_eq!(status("here"), 2);
 }
