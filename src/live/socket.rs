@@ -38,7 +38,10 @@ impl Network {
         let (host, port) = match address {
             Address::Tcp { host, port } => (host, *port),
             Address::Unix(path) => {
-                let socket = Socket::Unix(UnixStream::connect(path).map_err(failed)?);
+                // This blocks once a hung server's backlog is full.
+                let path = path.clone();
+                let unix = within(self.timeout, || UnixStream::connect(path)).ok_or(LinkError::Silent(self.timeout))?;
+                let socket = Socket::Unix(unix.map_err(failed)?);
                 return Ok(Stream { socket: Timed { socket, deadline }, tls: None });
             }
         };
@@ -78,12 +81,9 @@ impl Dialer for Network {
         if let Ok(ip) = host.parse() {
             return vec![ip];
         }
-        // The system's resolver has no timeout of its own.
-        let (sender, receiver) = mpsc::channel();
         let host = host.to_owned();
-        let look_up = move || sender.send((host, 0).to_socket_addrs().into_iter().flatten().map(|a| a.ip()).collect());
-        let _ = thread::Builder::new().spawn(look_up);
-        receiver.recv_timeout(self.timeout).unwrap_or_default()
+        let look_up = || (host, 0).to_socket_addrs().into_iter().flatten().map(|address| address.ip()).collect();
+        within(self.timeout, look_up).unwrap_or_default()
     }
 
     fn pin(&self, host: &str, ips: &[IpAddr]) {
@@ -115,6 +115,13 @@ impl Dialer for Network {
     fn wait(&self, duration: Duration) {
         thread::sleep(duration);
     }
+}
+
+/// Gives up on a system call that has no timeout of its own.
+fn within<T: Send + 'static>(timeout: Duration, call: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || _ = sender.send(call())).ok()?;
+    receiver.recv_timeout(timeout).ok()
 }
 
 /// What a failed read or write means to the user.

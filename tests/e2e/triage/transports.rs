@@ -19,6 +19,19 @@ fn a_unix_socket_works_by_option_and_by_url() {
 }
 
 #[test]
+fn a_hung_servers_full_backlog_cannot_outlast_the_timeout() {
+    let keycase = Keycase::new();
+    let socket = format!("unixsocket {}", keycase.path("redis.sock").display());
+    let server = Server::start(&newest_build(), &[&socket, "tcp-backlog 1"]);
+    server.signal("STOP");
+    // Each run leaves its connection in the backlog, which holds two.
+    for _ in 0..4 {
+        let message = keycase.line("why k -s redis.sock -t 0.2").refusal();
+        assert!(message.contains("no answer within 200ms"), "{message}");
+    }
+}
+
+#[test]
 fn a_password_comes_from_an_option_the_url_or_the_environment() {
     on_every_build(|build| {
         let server = Server::start(build, &["requirepass p@ss/word", "user app on >other ~* +@all"]);
