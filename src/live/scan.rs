@@ -24,15 +24,15 @@ const PAUSE_IN_STEPS: f64 = 1.25;
 pub struct ScanBudget {
     pub server_time: Duration,
     /// Keeps a distant server from turning a small budget into a long wait.
-    pub round_trips: usize,
+    pub steps: usize,
 }
 
 impl ScanBudget {
-    pub const DEFAULT: Self = Self { server_time: Duration::from_millis(25), round_trips: 12 };
+    pub const DEFAULT: Self = Self { server_time: Duration::from_millis(25), steps: 12 };
 
     /// What the user asked for with `--scan`.
     pub const fn allowing(server_time: Duration) -> Self {
-        Self { server_time, round_trips: usize::MAX }
+        Self { server_time, steps: usize::MAX }
     }
 }
 
@@ -149,7 +149,7 @@ impl<'a> Scan<'a> {
         let can_finish = self.size.is_some_and(|size| size.saturating_sub(self.tried) <= names * lanes as u64);
         // The last of the budget is worth a round trip only if that finishes the walk.
         let has_plenty = left >= (STEP_TIME * lanes as u32).min(self.budget.server_time / 3 * 2);
-        if names < FEWEST_STEP_NAMES || self.steps + lanes > self.budget.round_trips || !(has_plenty || can_finish) {
+        if names < FEWEST_STEP_NAMES || self.steps + lanes > self.budget.steps || !(has_plenty || can_finish) {
             return None;
         }
         self.lanes.iter_mut().for_each(|(lane, next)| *next = lane.names_to_finish().min(names));

@@ -40,6 +40,10 @@ fn occupy(server: &Server, inline: &str, code: &str) {
     wait_until(code, || server.try_run("TYPE other").is_err_and(|error| error.code() == Some(code)));
 }
 
+fn keep_busy(server: &mut Server) {
+    occupy(server, "EVAL 'while true do end' 0", "BUSY");
+}
+
 #[test]
 fn a_node_that_dies_costs_only_what_was_not_yet_seen() {
     on_every_build(|build| assert_survived(build, 60, Server::kill, "part-way (it closed the connection)"));
@@ -57,12 +61,7 @@ fn a_paused_node_is_given_up_after_the_timeout() {
 
 #[test]
 fn a_busy_nodes_refusals_are_not_read_as_missing_keys() {
-    assert_survived(
-        &newest_build(),
-        60,
-        |server| occupy(server, "EVAL 'while true do end' 0", "BUSY"),
-        "running a script",
-    );
+    assert_survived(&newest_build(), 60, keep_busy, "running a script");
 }
 
 #[test]
@@ -122,7 +121,7 @@ fn a_node_that_dies_during_a_long_scan_or_before_a_second_reading_keeps_its_verd
 
 #[test]
 fn an_audit_whose_node_fails_while_keys_are_sampled_does_not_pass() {
-    let faults: [(Fault, &str); 1] = [(Server::kill, "closed the")];
+    let faults: [(Fault, &str); 2] = [(Server::kill, "closed"), (keep_busy, "script")];
     for (fault, named) in faults {
         let (mut server, keycase) = (staged(&newest_build(), &["lua-time-limit 1"]), Keycase::new());
         let wire = Tripwire::before("SCAN", server.port);
