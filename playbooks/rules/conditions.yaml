@@ -10,6 +10,8 @@ conditions:
   unexplained:
     - lost
     - any: [not known record.kind, record.kind == unattributed]
+  # The user may remember a write that stored nothing.
+  may_have_been_refused: [not sighting.by_evidence, refusals.expected >= 0.01]
 
   due: [deadline.passed, unless expiries.at_most == 0, unless expiries.none_recorded]
   not_due:
@@ -55,11 +57,12 @@ conditions:
   certainly_flushed: [sighting.exists, not known record.kind, flushes.at_least > 0, flush.hit]
 
   survived_restart:
-    any:
-      - restart.aof_kept
-      - [restart.loaded == rdb, restart.file_has_key]
-      - [restart.loaded == rdb, restart.saved_since_sighting, unless not restart.file_has_key]
-      - [restart.loaded == rdb, not restart.unsaved_at_sighting]
+    - unless restart.count > 1
+    - any:
+        - restart.aof_kept
+        - [restart.loaded == rdb, restart.file_has_key]
+        - [restart.loaded == rdb, restart.saved_since_sighting, unless not restart.file_has_key]
+        - [restart.loaded == rdb, not restart.unsaved_at_sighting]
   restarted_after_sighting: [restart.happened, restart.after_sighting, not known record.kind]
   certainly_restarted_empty: [restarted_after_sighting, restart.loaded == nothing]
   # No restart or change of primary can have taken it.

@@ -111,7 +111,7 @@ rules:
 
   - id: delete-flush
     about: A flush of its database after a sighting would certainly have taken it, even if it is back.
-    when: [certainly_flushed, not_expired_first, unless key.resurrected]
+    when: [certainly_flushed, not_expired_first, unless key.resurrected, unless may_have_been_refused]
     then: {supports: delete, confidence: likely, rank: 78, mechanism: flush}
     because: "a {flush.command}[[ from {removal.actor}]] emptied its database {flush.when}"
     examples:
@@ -175,8 +175,8 @@ rules:
       - unless: [deadline.on_fields, unless field_expiries.seen == 0]
       - unless: [removals.seen == 0, known removals.at_most, expiries.seen > 0, not deadline.current]
       - any: [removals.seen > 0, ttl_commands.seen > 0, counters.reset, known record.kind, not known removals.at_most]
-      # The user's word may be of a write that went elsewhere or was refused.
-      - any: [sighting.by_evidence, [not known copy.kind, unless refusals.expected >= 0.01]]
+      - any: [sighting.by_evidence, not known copy.kind]
+      - unless may_have_been_refused
       - eviction_remote
       - no_wipe_in_question
     then: {supports: delete, confidence: likely, rank: 60}

@@ -67,7 +67,7 @@ rules:
       - restarted_after_sighting
       - restart.loaded == aof
       - not_expired_first
-      - any: [not restart.aof_kept, restart.lost_share >= 0.5]
+      - any: [not restart.aof_kept, [restart.lost_share >= 0.5, unless restart.aof_kept]]
     then: {supports: failover_restore, confidence: likely, rank: 79, mechanism: lost_aof_tail}
     because: the server started again {restart.when} from an AOF that lacks the latest writes
     examples:

@@ -7,6 +7,15 @@ conditions:
     - not key.present
     - not sighting.by_evidence
     - known copy.kind
+  went_wholesale:
+    any: [[flushes.expected >= 0.5, unless not flush.hit], promotion.happened, eviction.chance_at_most >= 0.5]
+  # Two databases often hold one name. So a namesake says little where keys went wholesale, or where keys were going
+  # and the user names no write for it to be.
+  may_have_lost_its_own:
+    - unless stretch.writes_covered
+    - any:
+        - went_wholesale
+        - [not sighting.exists, server.keys > 0, any: [expiries.seen > 0, evictions.seen > 0, removals.seen > 0]]
   no_trace_of_it: [not key.present, not sighting.by_evidence, unless replica.lacks_it, unless copy.convincing]
 rules:
   - id: present-now
@@ -110,16 +119,22 @@ rules:
       - unless: {any: [moves.seen > 0, swaps.seen > 0]}
       # If the user is right that it was here, one of these took it, and the copy is a namesake.
       - unless: {any: [certainly_flushed, certainly_restarted_empty, deadline.passed, eviction.chance >= 0.5, not promotion.kept_key]}
-      # Two databases often hold one name, so that says little after something that takes keys wholesale.
-      - unless:
-          - copy.kind == other_database
-          - unless stretch.writes_covered
-          - any: [[flushes.expected >= 0.5, unless not flush.hit], promotion.happened, eviction.chance_at_most >= 0.5]
+      - unless: [copy.kind == other_database, may_have_lost_its_own]
     then: {supports: elsewhere, confidence: likely, basis: look, rank: 90}
     because: it is not here, but it is {copy.place}
     examples:
       fires: {copy.kind: other_database, copy.convincing: true}
       lookalike: {sighting.by_evidence: true}
+      lacks: [copy.kind]
+
+  - id: elsewhere-copy-among-losses
+    about: Keys were going here, but nothing says that this one was among them, and it is there.
+    when: [copy_may_be_it, copy.convincing, not sighting.exists, unless went_wholesale]
+    then: {supports: elsewhere, confidence: possible, basis: look, rank: 71}
+    because: it is not here, but there is a key like it {copy.place}
+    examples:
+      fires: {copy.kind: other_database, copy.convincing: true, sighting.exists: false}
+      lookalike: {sighting.exists: true}
       lacks: [copy.kind]
 
   - id: elsewhere-perhaps-a-namesake

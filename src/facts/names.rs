@@ -137,6 +137,7 @@ crate::catalogue! {
 
         Restarted "restart.happened" Flag, "A primary started a new run that may lie in the stretch.", "nothing shows when the run began";
         RestartWhen "restart.when" Period, "When the run began.", "nothing shows when the run began";
+        Restarts "restart.count" Count, "How many such runs are known. The other facts describe one of them.", NO_RESTART;
         RestartAfterSighting "restart.after_sighting" Flag, "It certainly began after the sighting.", NO_RESTART;
         RestartLoaded "restart.loaded" Choice(&["nothing", "rdb", "aof"]), "What the run began with.", NO_RESTART;
         RestartEnd "restart.previous_end" Text, "How the run before it ended, in words.", NO_RESTART;

@@ -34,13 +34,16 @@ impl<'e> Life<'e> {
 
     /// What was observed before it was missed.
     fn history(&self) -> impl DoubleEndedIterator<Item = &Observation<'e>> {
-        let may_be_earlier_sighting = |seen: &Observation<'e>, end: &Observation<'e>| {
-            seen.shows_it_exists() && !end.precedes(seen) && !seen.piece.is(&end.piece)
-        };
-        let is_earlier = move |seen: &&Observation<'e>| {
-            self.missed.is_none_or(|end| seen.precedes(&end) || may_be_earlier_sighting(seen, &end))
-        };
-        self.observations.iter().filter(is_earlier)
+        self.observations.iter().filter(|seen| self.missed.is_none_or(|end| self.is_of_the_life_before(seen, &end)))
+    }
+
+    fn is_of_the_life_before(&self, seen: &Observation<'e>, end: &Observation<'e>) -> bool {
+        let may_be_earlier_sighting = seen.shows_it_exists() && !end.precedes(seen) && !seen.piece.is(&end.piece);
+        // A replica can be looked at first and already show the value that replaced the key.
+        let shows_its_replacement = end.type_name().is_some()
+            && seen.type_name() == end.type_name()
+            && self.sighting.is_some_and(|sighting| sighting.precedes(seen));
+        (seen.precedes(end) || may_be_earlier_sighting) && !shows_its_replacement
     }
 }
 

@@ -108,11 +108,12 @@ impl<'a, 'e> Stretch<'a, 'e> {
         self.reading_with_sighting().or_else(|| node.with_role_before(seen.from))
     }
 
-    /// A reading taken with the sighting, or the first one after it, which counts the write that made the key.
-    pub fn reading_since_sighting(&self) -> Option<&'e Reading> {
-        let (node, seen) = self.seen_on.zip(self.seen)?;
+    /// A node's reading from the sighting, or its first one after it, which counts the write that made the key.
+    pub fn reading_since_sighting(&self, node: &Node<'e>) -> Option<&'e Reading> {
+        let (holder, seen) = self.seen_on.zip(self.seen)?;
         let later = &node.readings[node.readings.partition_point(|reading| reading.at <= seen.to)..];
-        self.reading_with_sighting().or_else(|| later.iter().copied().find(|reading| reading.role().is_some()))
+        let with_it = self.reading_with_sighting().filter(|_| node.is(holder));
+        with_it.or_else(|| later.iter().copied().find(|reading| reading.role().is_some()))
     }
 
     /// Only the look's own source can vouch that a reading is of the same run; another's may share just its second.

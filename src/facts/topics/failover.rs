@@ -83,6 +83,13 @@ impl<'a, 'e> Promotion<'a, 'e> {
             || (stretch.former_holder().is_some() && owner_led_already)
     }
 
+    /// Whether the new primary continues another history than the one in which the key was seen, as it does after
+    /// copying a primary that came back empty.
+    fn may_have_resynced(&self) -> bool {
+        let knows_lineage = |reading: &Reading| reading.replication_id("master_replid").is_some();
+        self.received_offset.is_none() && self.stretch.reading_at_sighting().is_some_and(knows_lineage)
+    }
+
     /// The user saw it written, and the new primary's own record has no such write.
     fn lacks_the_users_write(&self, key: &Key, seen: Span) -> bool {
         let owner = self.stretch.owner;
@@ -97,12 +104,17 @@ impl<'a, 'e> Promotion<'a, 'e> {
         let on_new = || life.on(life.owner).filter(|seen| !seen.is_live_look());
         // What the new primary held later may have been written to it since.
         let as_replica = on_new().rfind(|seen| !seen.piece.loose && seen.when.from <= self.when.to);
-        let offset_with_it = self.stretch.reading_since_sighting().filter(|_| !sighting.piece.loose).and_then(offset);
+        let offset_with_it = self
+            .stretch
+            .seen_on
+            .filter(|_| !sighting.piece.loose)
+            .and_then(|node| self.stretch.reading_since_sighting(node))
+            .and_then(offset);
         if (sighting.node == life.owner && !sighting.piece.loose)
             || as_replica.is_some_and(Observation::shows_it_exists)
             || offset_with_it.is_some_and(|sent| received >= Some(sent))
         {
-            return Some(true);
+            return (!self.may_have_resynced()).then_some(true);
         }
 
         let miss = on_new().rfind(|seen| seen.shows_it_missing() && !seen.piece.loose && !seen.precedes(sighting));

@@ -1,6 +1,6 @@
 //! Whether a record is of the key's last disappearance, or it may have been written and lost again unseen.
 
-use crate::evidence::{Moment, Sees, Span};
+use crate::evidence::{Happening, Moment, OriginKind, Sees, Span};
 use crate::facts::counter::{Counter, Interval};
 use crate::facts::life::Life;
 use crate::facts::observation::Observation;
@@ -23,6 +23,9 @@ pub(super) fn is_last(stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Obser
         let had_a_rival = record.node != life.owner && !stretch.owner.was_still_replica(record.when);
         return leaders.count() > 1 && !had_a_rival && stretch.kept_listening(until(window.to), |sees| sees.writes);
     }
+    if record.piece.kind() == OriginKind::Aof && may_have_crashed_since(stretch, record) {
+        return false;
+    }
     if life.is_back() || record.piece.current {
         return true;
     }
@@ -42,4 +45,15 @@ fn may_have_lost_its_refill(stretch: &Stretch<'_, '_>, life: &Life<'_>, record: 
         stretch.changed_primary_after(refill.when)
             || (stretch.owner.restarted_after(refill.when) && !refill.piece.current)
     })
+}
+
+/// A crash can cut the end off an AOF, and with it the write that brought the key back.
+fn may_have_crashed_since(stretch: &Stretch<'_, '_>, record: &Observation<'_>) -> bool {
+    let (node, since) = (&stretch.scene.nodes[record.node], record.when.from.max(stretch.window().from));
+    // A log has to begin with some start.
+    let opens_a_log = node.runs.first().is_some_and(|run| run.loaded.is_some());
+    let restarts = node.runs.iter().skip(opens_a_log.into()).filter(|run| run.start.from > since);
+    let orderly_stops =
+        node.happenings().filter(|event| matches!(event.what, Happening::Stopped { .. }) && event.when.to >= since);
+    restarts.count() > orderly_stops.count()
 }

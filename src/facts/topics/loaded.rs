@@ -80,7 +80,7 @@ impl Restart<'_, '_> {
     fn holding_the_key(&self) -> Option<&Reading> {
         let is_of_another_run =
             |reading: &&Reading| reading.run_id() != self.run.id() && reading.at <= self.run.start.to;
-        self.stretch.reading_since_sighting().filter(is_of_another_run)
+        self.stretch.reading_since_sighting(self.stretch.owner).filter(is_of_another_run)
     }
 
     fn was_unsaved(&self) -> Option<bool> {
@@ -177,6 +177,9 @@ fn aof_kept_its_length(then: &Reading, now: &Reading) -> Option<bool> {
     if !now.version().is_some_and(|version| version.has_redis(7, 0)) {
         // 6.2 gives the size of the whole file at start as its base.
         return (now.number("total_forks") == Some(0)).then_some(base_now >= size_then);
+    }
+    if now.number("aof_rewrites") > Some(0) {
+        return None;
     }
     if base_then.max(EMPTY_AOF_BYTES) != base_now.max(EMPTY_AOF_BYTES) {
         // It was rewritten since, with whatever it then held, or else replaced by an empty one.

@@ -23,11 +23,8 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
     let is_last = finality::is_last(stretch, life, record);
     sheet.set(Fact::RecordKind, kind(removal));
     sheet.set(Fact::RecordCertain, is_last && inferred.is_none() && is_reliable(stretch, life, record));
-    // After a failover that lost the key, its successor can only have recorded an earlier key of that name, and the
-    // old primary a copy that no client read any more.
-    let is_of_another_copy = sheet.flag(Fact::PromotionKeptKey) == Some(false)
-        && (record.node == life.owner || !stretch.owner.was_still_replica(record.when));
-    sheet.set(Fact::RecordCurrent, !is_of_another_copy && (is_last || record.when.to >= stretch.window().from));
+    let is_recent = is_last || record.when.to >= stretch.window().from;
+    sheet.set(Fact::RecordCurrent, is_recent && !is_of_another_copy(sheet, stretch, life, record));
     sheet.set(Fact::RecordMayBeCommand, removal == Some(&Removal::FieldsExpiredOrCommand));
     sheet.set(Fact::RecordDated, record.when.from.bounded().is_some() && record.when.ms() < DATED_WITHIN_MS);
     sheet.set(Fact::RecordWhen, record.when);
@@ -77,6 +74,16 @@ fn is_reliable(stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Observation<
     // A time mark stands for its whole second.
     let is_in_window = record.when.from.plus_ms(999) >= stretch.window().from;
     !record.piece.assumed && !is_stale_copy && (is_in_window || !life.is_back())
+}
+
+/// Whether a failover or restart lost the key that was seen, so that the record is of an earlier key of that name, or
+/// of a copy on the old primary that no client read any more.
+fn is_of_another_copy(sheet: &Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Observation<'_>) -> bool {
+    let by_failover = sheet.flag(Fact::PromotionKeptKey) == Some(false)
+        && (record.node == life.owner || !stretch.owner.was_still_replica(record.when));
+    let by_restart =
+        sheet.flag(Fact::AofKept) == Some(false) && life.sighting.is_some_and(|seen| !seen.precedes(record));
+    by_failover || by_restart
 }
 
 /// An AOF has no record for a collection's end: its last record takes members, and nothing follows.

@@ -17,10 +17,12 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
         may_lie_in_stretch && !is_sighted_run && !began_as_replica(stretch, run) && !opens_the_log(stretch, run)
     };
     let blame = |run: &&Run<'_>| (follows_sighting(run), run.loaded == Some(&Loaded::Nothing), run.start.from);
-    match owner.runs.iter().filter(is_restart).max_by_key(blame) {
+    let restarts = owner.runs.iter().filter(is_restart);
+    match restarts.clone().max_by_key(blame) {
         Some(run) => {
             let is_another_run = sighted_run.is_some() && run.readings.is_some();
             sheet.set(Fact::Restarted, true);
+            sheet.set(Fact::Restarts, restarts.count() as u64);
             sheet.set(Fact::RestartWhen, run.start);
             sheet.set(Fact::RestartAfterSighting, stretch.seen.map(|_| follows_sighting(run) || is_another_run));
             sheet.set(Fact::RestartEnd, previous_end(stretch, run));

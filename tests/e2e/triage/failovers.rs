@@ -8,6 +8,12 @@ use crate::support::{
     Keycase, Server, catch_up, cluster, cut_link, newest_build, on_every_build, replica_of, sentinel_for, wait_until,
 };
 
+/// The file that a server which has never rewritten its AOF is appending to.
+fn open_aof(server: &Server) -> fs::File {
+    let paths = ["appendonlydir/appendonly.aof.1.incr.aof", "appendonly.aof"].map(|name| server.dir().join(name));
+    paths.iter().find_map(|path| fs::File::options().write(true).open(path).ok()).unwrap()
+}
+
 #[test]
 fn a_restart_without_persistence_is_likely_on_the_users_word_alone() {
     on_every_build(|build| {
@@ -51,13 +57,12 @@ fn a_crash_that_loads_an_older_snapshot_is_named() {
 fn an_aof_that_lost_its_tail_is_told_from_one_that_kept_the_key() {
     on_every_build(|build| {
         let mut server = busy(build, &["appendonly yes", "appendfsync always"]);
-        let files = ["appendonlydir/appendonly.aof.1.incr.aof", "appendonly.aof"].map(|name| server.dir().join(name));
-        let aof = files.into_iter().find(|file| file.exists()).unwrap();
+        let aof = open_aof(&server);
         let length = aof.metadata().unwrap().len();
         server.run(&format!("SET {KEY} v"));
         let lost = after_snapshot(&server.url(), || {
             server.kill();
-            fs::File::options().write(true).open(&aof).unwrap().set_len(length + 5).unwrap();
+            aof.set_len(length + 5).unwrap();
             server.restart();
         });
         assert_verdict(&lost, ["failover_restore", "lost_aof_tail", "likely"]);
@@ -274,4 +279,52 @@ fn the_commands_that_a_statement_names_are_those_that_were_counted() {
         new.run_all(["REPLICAOF NO ONE".into(), format!("DEL {KEY}")]);
     });
     assert_eq!([&case["facts"]["removals.seen"], &case["facts"]["removals.commands"]], ["1", "1 DEL"], "{case:#}");
+}
+
+#[test]
+fn a_record_from_before_a_crash_is_no_proof_since_the_aof_may_have_lost_a_later_write() {
+    let mut server = busy(&newest_build(), &["appendonly yes", "appendfsync always"]);
+    let aof = open_aof(&server);
+    server.run_all([format!("SET {KEY} v"), format!("del {KEY}")]);
+    let length = aof.metadata().unwrap().len();
+    server.run(&format!("SET {KEY} v"));
+    outwait_uptime_rounding();
+    server.kill();
+    aof.set_len(length).unwrap();
+    server.restart();
+    let case = Keycase::new().case(&format!("{KEY} -u {} -e {}", server.url(), server.dir().display()));
+    assert!(case["confidence"] != "proven" && status(&case, "failover_restore") != "ruled_out", "{case:#}");
+}
+
+#[test]
+fn a_clean_restart_does_not_excuse_the_one_before_it() {
+    let mut server = busy(&newest_build(), &[]);
+    server.run("SAVE");
+    server.run(&format!("SET {KEY} v"));
+    let keycase = Keycase::new();
+    keycase.line(&format!("snapshot {KEY} -u {} -o before.json", server.url())).ok();
+    for _ in 0..2 {
+        outwait_uptime_rounding();
+        server.restart();
+        server.run("SAVE");
+    }
+    let log = server.dir().join("redis.log");
+    let case = keycase.case(&format!("{KEY} -u {} -e before.json -e {}", server.url(), log.display()));
+    assert_honest(&case, "failover_restore");
+}
+
+#[test]
+fn a_replica_that_copied_an_emptied_primary_is_not_taken_to_have_kept_the_key() {
+    let mut old = busy(&newest_build(), &[]);
+    let new = replica_of(&old, &[]);
+    old.run(&format!("SET {KEY} v"));
+    catch_up(&new, &old);
+    let case = after_snapshot(&new.url(), || {
+        old.restart();
+        catch_up(&new, &old);
+        old.kill();
+        new.run("REPLICAOF NO ONE");
+        churn(&new);
+    });
+    assert_honest(&case, "failover_restore");
 }

@@ -3,15 +3,19 @@
 use std::time::Duration;
 
 use super::incident::*;
-use crate::support::{Keycase, Relay, Server, cluster, cut_link, newest_build, on_every_build, replica_of};
+use crate::support::{Keycase, Relay, Server, catch_up, cluster, cut_link, newest_build, on_every_build, replica_of};
 
 #[test]
 fn a_key_in_another_database_is_found_and_a_namesake_excuses_nothing() {
     on_every_build(|build| {
         let server = busy(build, &[]);
+        outwait_uptime_rounding();
+        let written = now();
         server.run_all(["SELECT 7".into(), format!("SET {KEY} v"), "SELECT 0".into()]);
         let question = format!("{KEY} -u {}", server.url());
-        assert_verdict(&Keycase::new().case(&question), ["elsewhere", "other_database", "likely"]);
+        assert_verdict(&Keycase::new().case(&question), ["elsewhere", "other_database", "possible"]);
+        let told = Keycase::new().case(&format!("{question} --seen {written}"));
+        assert_verdict(&told, ["elsewhere", "other_database", "likely"]);
         assert_eq!(Keycase::new().case(&format!("{question}/7"))["cause"], "present");
         server.run(&format!("SET {KEY} v"));
         assert_eq!(after_snapshot(&server.url(), || server.run(&format!("DEL {KEY}")))["cause"], "delete");
@@ -114,4 +118,25 @@ fn a_namesake_in_another_database_is_only_possible_after_a_flush() {
     server.run_all(["SELECT 7".into(), format!("SET {KEY} v"), "SELECT 0".into()]);
     server.run_all([format!("SET {KEY} v"), "FLUSHDB".into()]);
     assert_honest(&Keycase::new().case(&format!("{KEY} -u {} --since 1h", server.url())), "delete");
+}
+
+#[test]
+fn a_namesake_is_likely_where_no_key_has_gone() {
+    let server = Server::start(&newest_build(), &[]);
+    server.run_all(["SET other v".into(), "SELECT 7".into(), format!("SET {KEY} v")]);
+    let case = Keycase::new().case(&format!("{KEY} -u {}", server.url()));
+    assert_verdict(&case, ["elsewhere", "other_database", "likely"]);
+}
+
+#[test]
+fn a_replicas_look_at_the_new_value_does_not_hide_that_the_type_changed() {
+    let primary = busy(&newest_build(), &[]);
+    let replica = replica_of(&primary, &[]);
+    primary.run(&format!("HSET {KEY} field v"));
+    catch_up(&replica, &primary);
+    let case = after_snapshot(&replica.url(), || {
+        primary.run(&format!("SET {KEY} v"));
+        catch_up(&replica, &primary);
+    });
+    assert_eq!([&case["facts"]["key.type"], &case["mechanism"]], ["hash", "overwritten"], "{case:#}");
 }
