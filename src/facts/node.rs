@@ -10,6 +10,8 @@ use crate::evidence::{Event, Happening, Key, Moment, OriginKind, Reading, Role, 
 
 /// How far Prometheus's clock may be from the server's before a scrape and a live look are taken in the wrong order.
 const SCRAPE_CLOCK_DOUBT_MS: i64 = 2000;
+/// From a live look's start until the files have been read. A reading dated later is from before a clock went back.
+const MOST_LOOK_MS: i64 = 60_000;
 
 pub struct Node<'e> {
     pub pieces: Vec<Piece<'e>>,
@@ -221,6 +223,11 @@ fn dated_readings<'a, 'e: 'a>(pieces: impl IntoIterator<Item = &'a Piece<'e>>) -
         .flat_map(|piece| piece.trace.readings.iter().map(|reading| (piece.is_live(), reading)))
         .filter(|(_, reading)| reading.at.bounded().is_some())
         .collect();
+    // A recorder's reading from during the live look, or just after it, would make the counters seem to fall.
+    if let Some(look) = readings.iter().filter(|(is_live, _)| *is_live).map(|(_, reading)| reading.at).min() {
+        let meanwhile = Span::new(look, look.plus_ms(MOST_LOOK_MS));
+        readings.retain(|(is_live, reading)| *is_live || !meanwhile.contains(reading.at));
+    }
     // The live look is the latest even if the server's clock has since gone back.
     readings.sort_by_key(|(is_live, reading)| (*is_live, reading.at));
     readings.into_iter().map(|(_, reading)| reading).collect()
