@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use compact_str::{CompactString, ToCompactString};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +49,9 @@ pub const SETTINGS: &[&str] = &[
     "bind",
 ];
 
+/// A week of snapshots has a million fields and each key's facts look up hundreds, so they are inline and hashed.
+pub type Fields = IndexMap<CompactString, CompactString, foldhash::fast::RandomState>;
+
 /// Whatever is missing from a reading is unknown, never zero.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -57,7 +62,8 @@ pub struct Reading {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clock_ahead_ms: Option<i64>,
     /// INFO's fields, except those that have a place below.
-    pub fields: BTreeMap<String, String>,
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub fields: Fields,
     /// Calls by command (`del`, `config|set`). Present only when whole, so a command that is missing had none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calls: Option<BTreeMap<String, u64>>,
@@ -131,8 +137,12 @@ impl Reading {
         } else if let Some((db, size)) = db.zip(DbSize::parse(value)) {
             self.keyspace.get_or_insert_default().insert(db, size);
         } else if !name.ends_with("_human") {
-            self.fields.insert(name.to_owned(), value.to_owned());
+            self.set_field(name, value);
         }
+    }
+
+    pub fn set_field(&mut self, name: &str, value: impl fmt::Display) {
+        self.fields.insert(name.into(), value.to_compact_string());
     }
 
     /// One part of a value such as `ip=10.0.0.6,port=6379`.
@@ -148,7 +158,7 @@ impl Reading {
     }
 
     pub fn text(&self, field: &str) -> Option<&str> {
-        self.fields.get(field).map(String::as_str)
+        self.fields.get(field).map(CompactString::as_str)
     }
 
     pub fn number(&self, field: &str) -> Option<u64> {

@@ -224,7 +224,7 @@ impl Session {
                 Verb::LatencyLatest => latency = reply.items().iter().filter_map(slowlog::latency_spike).collect(),
                 Verb::MemoryStats => {
                     let numbers = reply.pairs().filter_map(|(name, value)| Some((name, value.integer()?)));
-                    reading.fields.extend(numbers.map(|(name, number)| (format!("memory.{name}"), number.to_string())));
+                    numbers.for_each(|(name, number)| reading.set_field(&format!("memory.{name}"), number));
                 }
                 _ => reply.pairs().for_each(|(name, value)| reading.set(&name, &value.text().unwrap_or_default())),
             }

@@ -99,7 +99,7 @@ fn absorb(reading: &mut Reading, labels: &Labels, value: f64) {
                 _ => size.average_ttl_ms = (value * 1000.0) as u64,
             }
         }
-        _ => reading.fields.extend(names::field(metric).map(|field| (field.into(), (value as i64).to_string()))),
+        _ => reading.fields.extend(names::field(metric).map(|field| (field.into(), (value as i64).to_string().into()))),
     }
 }
 
@@ -120,7 +120,7 @@ fn tidy(points: impl Iterator<Item = (Reading, f64)>) -> Vec<Reading> {
         }
         let alike = |field| before.is_some_and(|before| before.text(field) == reading.text(field));
         if alike("run_id") && alike("maxmemory") && reading.number("used_memory").is_some_and(|it| it < peak as u64) {
-            reading.fields.insert("used_memory".into(), (peak as u64).to_string());
+            reading.set_field("used_memory", peak as u64);
         }
         reading.keyspace.iter_mut().for_each(|databases| databases.retain(|_, size| size.keys > 0));
         if reading.number("total_error_replies") == Some(0) {

@@ -13,8 +13,7 @@ const FAMILIES: &str = "acl active allocator aof async blocked client clients cl
 const WORDED_FIELDS: [&str; 5] = ["role", "_mode", "_policy", "_status", "_state"];
 
 pub(super) fn redact(reading: &mut Reading, aliases: &mut Aliases) {
-    let kept = |(name, value): (String, String)| field(&name, &value, aliases).map(|value| (name, value));
-    reading.fields = std::mem::take(&mut reading.fields).into_iter().filter_map(kept).collect();
+    reading.fields.retain(|name, value| field(name, value, aliases).map(|kept| *value = kept.into()).is_some());
     for (name, value) in &mut reading.settings {
         *value = setting(name, value, aliases);
     }

@@ -76,7 +76,7 @@ impl Sample {
             };
             let count = signed.max(0) as u64;
             match name.split_at_checked(1).unwrap_or_default() {
-                ("f", name) => _ = reading.fields.insert(name.to_owned(), text),
+                ("f", name) => reading.set_field(name, text),
                 ("s", name) => reading.set(name, &text),
                 ("c", name) => _ = reading.calls.get_or_insert_default().insert(name.to_owned(), count),
                 ("e", name) => _ = reading.errors.get_or_insert_default().insert(name.to_owned(), count),

@@ -78,9 +78,9 @@ impl Sampler {
         let info: Vec<_> = replies_to(Verb::Info).cloned().collect();
         let mut reading = session::parse_reading(&info, Span::new(Moment(sent / 1000), Moment(received / 1000)));
         reading.fields.retain(|name, _| !NOISE.iter().any(|noise| name.starts_with(noise)));
-        reading
-            .fields
-            .extend(hashes_with_field_ttl(&info).map(|count| (HASHES_WITH_FIELD_TTL.into(), count.to_string())));
+        if let Some(count) = hashes_with_field_ttl(&info) {
+            reading.set_field(HASHES_WITH_FIELD_TTL, count);
+        }
         for (name, value) in replies_to(Verb::ConfigGet).flat_map(Reply::pairs) {
             reading.set(&name, &value.text().unwrap_or_default());
         }

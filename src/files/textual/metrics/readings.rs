@@ -153,7 +153,7 @@ fn readings(all: &[Series], times: &[Moment], db: u32) -> Vec<Reading> {
             peak = peak.max(value);
             let Ok(index) = times.binary_search(&at) else { continue };
             let (peak, whole) = (std::mem::take(&mut peak), value.round() as i64);
-            let mut set = |name: &str, value: String| _ = readings[index].fields.insert(name.into(), value);
+            let mut set = |name: &str, value: String| readings[index].set_field(name, value);
             match &meaning.measure {
                 Measure::Level(field @ "used_memory") => set(field, (peak as u64).to_string()),
                 Measure::Counter(field) | Measure::Level(field) => set(field, whole.to_string()),
@@ -169,7 +169,9 @@ fn readings(all: &[Series], times: &[Moment], db: u32) -> Vec<Reading> {
     }
     let limit = memory_limit(all);
     for (reading, sizes) in readings.iter_mut().zip(sizes) {
-        reading.fields.extend(limit.map(|limit| ("maxmemory".into(), limit.to_string())));
+        if let Some(limit) = limit {
+            reading.set_field("maxmemory", limit);
+        }
         for (own_db, size) in sizes {
             let line = match (own_db, size) {
                 (None, (Some(keys), Some(with_ttl))) => {
@@ -180,7 +182,7 @@ fn readings(all: &[Series], times: &[Moment], db: u32) -> Vec<Reading> {
                 (_, (Some(keys), None)) => format!("keys={keys}"),
                 (_, (None, _)) => continue,
             };
-            reading.fields.insert(format!("db{}", own_db.unwrap_or(db)), line);
+            reading.set_field(&format!("db{}", own_db.unwrap_or(db)), line);
         }
     }
     readings

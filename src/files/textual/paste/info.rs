@@ -176,8 +176,9 @@ impl Draft {
         ] {
             let lines: Vec<_> = self.fields.iter().filter(|(name, _)| !whole && name.starts_with(prefix)).collect();
             partial.extend((!lines.is_empty()).then_some(section));
-            let named = |name: &String| if name == "db" { "db0".into() } else { name.clone() };
-            reading.fields.extend(lines.into_iter().map(|(name, value)| (named(name), value.clone())));
+            for (name, value) in lines {
+                reading.set_field(if name == "db" { "db0" } else { name }, value);
+            }
         }
         Some(Pasted { reading, prompted, partial })
     }

@@ -121,5 +121,5 @@ fn an_info_without_a_time_is_dated_by_its_run_or_its_lru_clock_or_not_at_all() {
 #[test]
 fn words_around_an_info_that_have_its_shape_are_not_kept() {
     let source = Case::new().read("password:hunter2\nmaster_auth:hunter2\nevicted_keys:4\npin:1234\n");
-    assert_eq!(source.traces[0].readings[0].fields, [("evicted_keys".into(), "4".into())].into());
+    assert_eq!(serde_json::json!(source.traces[0].readings[0].fields), serde_json::json!({"evicted_keys": "4"}));
 }
