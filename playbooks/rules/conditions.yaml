@@ -31,6 +31,14 @@ conditions:
     - any: [not deadline.exists, [not deadline.passed, deadline.life_left > 2s]]
     - ttl_commands.seen > 0
     - not known clock.jump
+  # The same, where nothing shows its deadline. One call is accounted for by a TTL that it was seen to get.
+  may_have_expired_by_command:
+    - record.kind == expired
+    - server.calls_past_deadline_expiry
+    - unless ttl_commands.seen == 0
+    - unless deadline.passed
+    - unless: [deadline.current, not known deadline.passed, ttl_commands.seen == 1]
+    - not known clock.jump
   # An unseen write may have cut its TTL, and a flush or an eviction cleared it before any expiry was counted.
   may_have_lingered:
     - unless deadline.current

@@ -224,6 +224,16 @@ rules:
       lookalike: {record.may_be_a_command: false}
       lacks: [record.may_be_a_command]
 
+  - id: delete-open-as-an-expiry
+    about: Valkey publishes a deadline in the past as an expiry.
+    when: [lost, may_have_expired_by_command]
+    then: {leaves_open: delete}
+    because: only if a client gave it a deadline in the past
+    examples:
+      fires: {record.kind: expired, server.calls_past_deadline_expiry: true, ttl_commands.seen: 4}
+      lookalike: {ttl_commands.seen: 0}
+      lacks: [server.calls_past_deadline_expiry]
+
   - id: delete-none-counted
     about: No command that can remove a key ran. Commands inside scripts and transactions are counted too.
     when: [removals.at_most == 0, unless may_have_been_replaced, unless record.kind != unattributed]

@@ -14,13 +14,23 @@ rules:
 
   - id: ttl-recorded
     about: The primary publishes `expired` only for a key whose deadline has passed.
-    when: [lost, record.kind == expired, unless expired_by_command]
+    when: [lost, record.kind == expired, unless expired_by_command, unless may_have_expired_by_command]
     then: {supports: ttl, confidence: proven, basis: record, rank: 100}
     because: "the server reported its expiry {record.when} ({record.source})"
     examples:
       fires: {record.kind: expired}
       lookalike: {record.kind: unattributed}
       lacks: [record.kind]
+
+  - id: ttl-recorded-among-ttl-commands
+    about: Valkey also publishes `expired` when a client gives a key a deadline in the past.
+    when: [lost, may_have_expired_by_command, unless expired_by_command]
+    then: {supports: ttl, confidence: likely, basis: record, rank: 90}
+    because: "the server reported its expiry {record.when} ({record.source}), as it also would for a deadline in the past"
+    examples:
+      fires: {record.kind: expired, server.calls_past_deadline_expiry: true, ttl_commands.seen: 4}
+      lookalike: {deadline.passed: true}
+      lacks: [server.calls_past_deadline_expiry]
 
   - id: ttl-last-field-recorded
     about: A hash goes with its last field, and that is published as `hexpired` and then `del`.

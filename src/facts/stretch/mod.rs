@@ -7,6 +7,7 @@ use super::Inquiry;
 use super::counter::{Counter, Interval, Rise};
 use super::life::Life;
 use super::node::{Node, Piece};
+use super::observation::Observation;
 use super::scene::Scene;
 use crate::evidence::{Event, Key, Moment, Reading, Role, Span};
 use succession::Succession;
@@ -42,7 +43,7 @@ pub(super) struct Bounds {
 impl<'a, 'e> Stretch<'a, 'e> {
     pub fn of_key(scene: &'a Scene<'e>, inquiry: &'a Inquiry, key: &'a Key, life: &'a Life<'e>) -> Self {
         let (seen, seen_on) = (life.seen(inquiry), life.sighting.map(|sighting| sighting.node));
-        let interval = interval_of_loss(life, seen, inquiry.question.window);
+        let interval = interval_of_loss(scene, life, seen, inquiry.question.window);
         let bounds = Bounds { asked: life.asked, owner: life.owner, seen, seen_on, interval };
         Self { subject: Some((key, life)), ..Self::within(scene, inquiry, bounds) }
     }
@@ -160,14 +161,17 @@ fn until_read(node: &Node<'_>, interval: Interval) -> Interval {
     }
 }
 
-fn interval_of_loss(life: &Life<'_>, seen: Option<Span>, window: Span) -> Interval {
+fn interval_of_loss(scene: &Scene<'_>, life: &Life<'_>, seen: Option<Span>, window: Span) -> Interval {
     // What nothing dates counts as inside the window.
     let dated = |span: Span| {
         let to = span.to.bounded().unwrap_or(window.to);
         Span::new(span.from.bounded().unwrap_or(window.from.min(to)), to)
     };
     let end = dated(life.missed.map_or(Span::at(window.to), |missed| missed.when));
-    let Interval { outer, inner } = match (life.record.filter(|record| record.change().is_some()), seen) {
+    // A replica's record is of when it heard, which can be long after, as when its primary was down.
+    let dates_the_loss =
+        |record: &Observation<'_>| record.change().is_some() && !scene.nodes[record.node].is_replica_at(record.when.to);
+    let Interval { outer, inner } = match (life.record.filter(dates_the_loss), seen) {
         (Some(record), _) => Interval::between(dated(record.when), dated(record.when)),
         // What took a key that is back, before the window, is not in question.
         (None, Some(seen)) if life.missed.is_none() && life.is_back() && seen.to < window.from => {

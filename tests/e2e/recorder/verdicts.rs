@@ -4,7 +4,8 @@ use rustix::process::Signal;
 
 use super::watch::{ENABLE, Watch, sets};
 use crate::support::{
-    Server, assert_cause, assert_honest, cut_link, newest_build, on_every_build, replica_of, status, wait_until,
+    Server, assert_cause, assert_honest, catch_up, cut_link, newest_build, on_every_build, replica_of, status,
+    wait_until,
 };
 
 #[test]
@@ -63,4 +64,36 @@ fn an_expiry_on_a_deposed_primary_is_not_what_took_the_key_from_its_successor() 
     wait_until("the expiry", || old.number("expired_keys") == 1);
     watch.catch_up(&old);
     assert_honest(&watch.keycase.case(&format!("k -e rec -u {}", new.url())), "failover_restore");
+}
+
+#[test]
+fn a_replicas_record_of_a_key_that_expired_while_its_primary_was_down_is_no_delete() {
+    let mut primary = Server::start(&newest_build(), &["save 3600 1"]);
+    let replica = replica_of(&primary, &[]);
+    let watch = Watch::start(&replica, ENABLE);
+    primary.run("SET k v PX 3000");
+    catch_up(&replica, &primary);
+    primary.stop();
+    wait_until("the deadline", || replica.get::<u8>("EXISTS k") == 0);
+    primary.restart();
+    watch.catch_up(&primary);
+    catch_up(&replica, &primary);
+    primary.run_all(["SET other v", "DEL other"].map(String::from));
+    wait_until("the replica to drop it", || !replica.holds("k"));
+    watch.catch_up(&replica);
+    assert_honest(&watch.keycase.case(&format!("k -e rec -u {}", replica.url())), "ttl");
+}
+
+#[test]
+fn a_deadline_in_the_past_is_never_a_proven_expiry_whatever_the_server_calls_it() {
+    on_every_build(|build| {
+        let server = Server::start(build, &[]);
+        server.run("SET k v EX 600");
+        let watch = Watch::start(&server, &format!("{ENABLE} --removals-only"));
+        server.run("EXPIREAT k 3600");
+        watch.catch_up(&server);
+        let case = watch.keycase.case(&format!("k -e rec -u {}", server.url()));
+        assert!(case["cause"] == "delete" || case["confidence"] == "likely", "{case:#}");
+        assert_ne!(status(&case, "delete"), "ruled_out", "{case:#}");
+    });
 }
