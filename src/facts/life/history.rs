@@ -38,12 +38,16 @@ impl<'e> Life<'e> {
     }
 
     fn is_of_the_life_before(&self, seen: &Observation<'e>, end: &Observation<'e>) -> bool {
-        let may_be_earlier_sighting = seen.shows_it_exists() && !end.precedes(seen) && !seen.piece.is(&end.piece);
         // A replica can be looked at first and already show the value that replaced the key.
         let shows_its_replacement = end.type_name().is_some()
             && seen.type_name() == end.type_name()
             && self.sighting.is_some_and(|sighting| sighting.precedes(seen));
-        (seen.precedes(end) || may_be_earlier_sighting) && !shows_its_replacement
+        (seen.precedes(end) || self.is_taken_as_before(seen, end)) && !shows_its_replacement
+    }
+
+    /// A sighting that nothing puts in order with a key's end came before it, unless it can be of the refill.
+    pub(super) fn is_taken_as_before(&self, seen: &Observation<'e>, end: &Observation<'e>) -> bool {
+        seen.shows_it_exists() && !end.precedes(seen) && !seen.piece.is(&end.piece) && !self.is_back()
     }
 }
 

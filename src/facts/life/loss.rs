@@ -51,10 +51,10 @@ impl<'e> Testimony<'_, 'e> {
     }
 
     pub fn sighting_before(&self, end: &Observation<'e>) -> Option<Observation<'e>> {
-        let may_precede = |seen: &&Observation<'e>| {
-            seen.precedes(end) || !(end.precedes(seen) || seen.is_live_look() || seen.piece.is(&end.piece))
+        let came_before = |seen: &&Observation<'e>| {
+            seen.precedes(end) || (self.life.is_taken_as_before(seen, end) && !seen.is_live_look())
         };
-        let earlier = self.sightings().filter(may_precede);
+        let earlier = self.sightings().filter(came_before);
         last(earlier.clone().filter(|seen| self.is_trusted(seen))).or_else(|| last(earlier))
     }
 
