@@ -60,7 +60,7 @@ crate::catalogue! {
         RecordTarget "record.target" Text, "The key's new name or database.", "the record names none";
         RecordByClient "record.only_clients_write_so" Flag, "Neither expiry nor eviction writes a record of this form here.", NO_RECORD;
         RecordNotEviction "record.eviction_writes_otherwise" Flag, "Eviction would have written another form of record.", NO_RECORD;
-        RecordEvictionOdds "record.evictions_per_delete" Ratio, "Among the like records around it, evictions for each client's delete.", NO_COUNTERS;
+        RecordEvictionOdds "record.evictions_per_delete" Ratio, "Among the like records around it, evictions for each client's delete; fewer for a key too fresh to be picked.", NO_COUNTERS;
         Targeted "targeted.when" Period, "When a client sent a command that removes this key.", NOT_SEEN;
         TargetedCommand "targeted.command" Text, "That command.", NOT_SEEN;
         TargetedSource "targeted.source" Text, "What shows it.", NOT_SEEN;

@@ -22,9 +22,13 @@ impl Succession {
         let (owner, span) = (stretch.owner, stretch.span());
         let led_at_sighting =
             |node: &Node<'_>| node.shard == owner.shard && !node.is_replica_at(span.from) && !node.readings.is_empty();
+        let kept_role = kept_its_role(owner, span) == Some(true);
+        // The stretch of a record can lie well after the sighting, and after a failover between the two.
+        let is_over = kept_role && stretch.seen.is_some_and(|seen| seen.to < span.from);
         let promotion = dated_promotion(stretch)
             .or_else(|| promotion_before_rejoining(stretch))
-            .or(stretch.former_holder().is_some_and(led_at_sighting).then_some(span));
+            .or(stretch.former_holder().is_some_and(led_at_sighting).then_some(span))
+            .filter(|_| !is_over);
         let changed_at_some_time =
             |node: &Node<'_>| node.last_with_role().is_some_and(has_changed) && kept_its_role(node, span).is_none();
         let is_undated = promotion.is_none() && [owner, stretch.asked].into_iter().any(changed_at_some_time);
@@ -32,7 +36,7 @@ impl Succession {
         Self {
             promotion,
             is_undated,
-            is_steady: !is_undated && kept_its_role(owner, span) == Some(true),
+            is_steady: !is_undated && kept_role,
             has_unseen_primary: is_undated
                 || owner.is_replica_at(Moment::LATEST)
                 || (promotion.is_some() && !knows_predecessor),

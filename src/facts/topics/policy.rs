@@ -32,6 +32,10 @@ impl Policy {
         matches!(scope, "allkeys" | "volatile").then_some(Self::Picks { volatile: scope == "volatile", order })
     }
 
+    pub fn goes_by_recency(self) -> bool {
+        matches!(self, Self::Picks { order: Order::LeastRecentlyUsed | Order::LeastRecentlyModified, .. })
+    }
+
     pub fn words(self) -> String {
         let Self::Picks { volatile, order } = self else { return "evicts nothing".into() };
         let preference = match order {

@@ -1,5 +1,6 @@
 //! Facts from the record of the key's removal.
 
+use super::policy::Policy;
 use super::{describe_actor, finality};
 use crate::evidence::{Change, OriginKind, Removal, Sees, Span};
 use crate::facts::behaviour::Behaviour;
@@ -40,7 +41,8 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
         Some(Removal::Moved(db)) => sheet.set(Fact::RecordTarget, db.map(|db| format!("database {db}"))),
         Some(&Removal::Unattributed { unlink, in_transaction, alike }) => {
             sheet.set(Fact::RecordCommand, unlink.map(|unlink| if unlink { "UNLINK" } else { "DEL" }));
-            sheet.set(Fact::RecordEvictionOdds, evictions_per_delete(stretch, unlink, alike));
+            let odds = evictions_per_delete(stretch, unlink, alike);
+            sheet.set(Fact::RecordEvictionOdds, odds.map(|odds| odds * exposure(sheet, life, record, alike)));
             writers_of_its_form(sheet, stretch, record, unlink, in_transaction);
         }
         _ => {}
@@ -139,4 +141,13 @@ fn evictions_per_delete(stretch: &Stretch<'_, '_>, unlink: Option<bool>, alike: 
     // GETDEL, EXPIRE and others are written as either verb, but a client's DEL never as UNLINK, nor the reverse.
     let other_verb = unlink.and_then(|unlink| stretch.count(Counter::Calls(if unlink { "del" } else { "unlink" })));
     Some(evictions as f64 / (deletes.saturating_sub(other_verb.unwrap_or(0)) as f64).max(0.5))
+}
+
+/// How far a key was at risk from the `alike` removals since its write, against an average key. A policy that goes by
+/// recency reaches one that was only just written after it has been through most of the others.
+fn exposure(sheet: &Sheet, life: &Life<'_>, record: &Observation<'_>, alike: u64) -> f64 {
+    let goes_by_recency = sheet.text(Fact::Policy).and_then(Policy::named).is_some_and(Policy::goes_by_recency);
+    let was_just_written = life.sighting.is_some_and(|seen| seen.when.hull(record.when).ms() < DATED_WITHIN_MS);
+    let candidates = sheet.number(Fact::Candidates).filter(|_| goes_by_recency && was_just_written);
+    candidates.map_or(1.0, |candidates| (alike as f64 / candidates.max(1.0)).min(1.0))
 }

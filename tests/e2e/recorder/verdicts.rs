@@ -97,3 +97,20 @@ fn a_deadline_in_the_past_is_never_a_proven_expiry_whatever_the_server_calls_it(
         assert_ne!(status(&case, "delete"), "ruled_out", "{case:#}");
     });
 }
+
+#[test]
+fn a_delete_after_a_failover_that_kept_the_key_is_proven() {
+    let mut old = Server::start(&newest_build(), &[]);
+    let new = replica_of(&old, &[]);
+    let watch = Watch::start(&new, ENABLE);
+    old.run("SET k v");
+    catch_up(&new, &old);
+    watch.catch_up(&old);
+    old.kill();
+    new.run("REPLICAOF NO ONE");
+    // The second reading is certainly of a primary.
+    (0..2).for_each(|_| watch.catch_up(&new));
+    new.run("DEL k");
+    watch.catch_up(&new);
+    assert_cause(&watch.keycase.case(&format!("k -e rec -u {}", new.url())), "delete", &["proven"]);
+}
