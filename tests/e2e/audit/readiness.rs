@@ -166,9 +166,11 @@ impl Recorder {
 
     /// Writes the key that a restart or failover is to take.
     fn hear_write(&self, server: &Server) {
-        server.run("SET failover_restore v");
-        let line = "timeline failover_restore --offline -e rec";
-        wait_until("the write to be recorded", || self.home.line(line).ok().contains("written"));
+        // After a burst on a full server it can listen to removals alone for a while.
+        wait_until("the write to be recorded", || {
+            server.run("SET failover_restore v");
+            self.home.line("timeline failover_restore --offline -e rec").ok().contains("written")
+        });
         // A start is known only to the second.
         let uptime = server.number("uptime_in_seconds");
         wait_until("the write to be past", || server.number("uptime_in_seconds") > uptime + 2);

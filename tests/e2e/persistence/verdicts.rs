@@ -83,7 +83,7 @@ fn a_flush_on_a_cluster_node_is_proven_and_the_file_that_still_holds_the_key_is_
         for case in cases(server, "k").iter().flatten() {
             // Without a time mark, nothing shows that the flush came after the save.
             assert_cause(case, "delete", if is_multi_part(build) { &["proven"] } else { &["proven", "likely"] });
-            assert!(case.to_string().contains("dump.rdb"), "{case:#}");
+            assert!(case["state"] != "present" && case.to_string().contains("dump.rdb"), "{case:#}");
         }
     });
 }
