@@ -35,17 +35,26 @@ impl Stretch<'_, '_> {
         spots.into_iter().reduce(Span::hull).map_or(self.interval, narrowed)
     }
 
-    /// Whether nothing that `counter` counts can have happened to the key in the stretch without being recorded.
+    /// Whether nothing that `counter` counts can have happened to the key without being recorded, up to the moment
+    /// that a running recorder has reached.
     pub fn is_covered(&self, sees: fn(Sees) -> bool, counter: Counter) -> bool {
-        let span = self.span();
-        let is_quiet = |spot| self.rise_over(counter, Interval::exactly(spot)).and_then(Rise::at_most) == Some(0);
-        let spots = self.blind_spots(span, sees);
-        !spots.contains(&span) && spots.into_iter().all(|spot| is_quiet(spot) || self.is_recorders_lag(spot, span))
+        self.has_no_blind_spot_but(sees, |spot| {
+            self.is_quiet(spot, counter) || self.is_recorders_lag(spot, self.span())
+        })
     }
 
-    /// Whether such a removal of the key would have been recorded, and was not.
+    /// Whether such a removal of the key would have been recorded, and was not. It may have come in the last moment.
     pub fn is_silent(&self, sees: fn(Sees) -> bool, counter: Counter) -> bool {
-        self.lacks_record() && self.is_covered(sees, counter)
+        self.lacks_record() && self.has_no_blind_spot_but(sees, |spot| self.is_quiet(spot, counter))
+    }
+
+    fn has_no_blind_spot_but(&self, sees: fn(Sees) -> bool, is_harmless: impl Fn(Span) -> bool) -> bool {
+        let spots = self.blind_spots(self.span(), sees);
+        !spots.contains(&self.span()) && spots.into_iter().all(is_harmless)
+    }
+
+    fn is_quiet(&self, spot: Span, counter: Counter) -> bool {
+        self.rise_over(counter, Interval::exactly(spot)).and_then(Rise::at_most) == Some(0)
     }
 
     /// Whether the key cannot have been written and lost again in the span without some source noticing.
@@ -62,10 +71,10 @@ impl Stretch<'_, '_> {
 
     /// The recorder was at work on the successor when it lost this node, so it was the node that went.
     fn had_died(&self, node: &Node<'_>, spot: Span) -> bool {
-        let fell_silent = node.readings.last().is_some_and(|last| last.at <= spot.from.plus_ms(SAMPLE_INTERVAL_MS));
-        let afterwards = Span::new(spot.from, spot.from.plus_ms(STILL_RECORDING_MS));
+        let Some(last) = node.readings.last().filter(|_| !node.is(self.owner)) else { return false };
+        let afterwards = Span::new(spot.from, last.at.plus_ms(STILL_RECORDING_MS).max(spot.from));
         let mut coverage = self.recordings().flat_map(|piece| &piece.trace.coverage);
-        fell_silent && !node.is(self.owner) && coverage.any(|part| part.span.encloses(afterwards))
+        last.at <= spot.from.plus_ms(SAMPLE_INTERVAL_MS) && coverage.any(|part| part.span.encloses(afterwards))
     }
 
     /// A running recorder is always a moment behind the live look.

@@ -114,3 +114,16 @@ fn a_delete_after_a_failover_that_kept_the_key_is_proven() {
     watch.catch_up(&new);
     assert_cause(&watch.keycase.case(&format!("k -e rec -u {}", new.url())), "delete", &["proven"]);
 }
+
+#[test]
+fn a_delete_in_the_moment_that_the_recorder_has_yet_to_write_is_not_ruled_out() {
+    let server = Server::start(&newest_build(), &[]);
+    let watch = Watch::start(&server, &format!("{ENABLE} --interval 1s"));
+    server.run("SET k v");
+    watch.catch_up(&server);
+    watch.signal(Signal::STOP);
+    server.run("DEL k");
+    let case = watch.keycase.case(&format!("k -e rec -u {}", server.url()));
+    watch.signal(Signal::CONT);
+    assert_honest(&case, "delete");
+}
