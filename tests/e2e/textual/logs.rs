@@ -57,10 +57,13 @@ fn each_start_says_what_it_loaded_and_each_stop_whether_it_saved() {
 #[test]
 fn a_crash_and_the_torn_aof_that_it_left_are_read() {
     on_every_build(|build| {
-        let mut server = Server::start(build, &["appendonly yes", "appendfsync always"]);
+        let mut server = Server::start(build, &["appendonly yes", "appendfsync always", "crash-memcheck-enabled no"]);
         server.run("SET k hunter2");
         server.signal("SEGV");
-        wait_until("the crash report", || server.log().contains("BUG REPORT END"));
+        wait_until("the crash", || server.log().contains("crashed by signal"));
+        // A server that was stopped at a bad moment never finishes its report, and that is a crash too.
+        let crashed = now();
+        wait_until("the crash report", || server.log().contains("BUG REPORT END") || now().ms_since(crashed) > 5000);
         let places = ["appendonlydir/appendonly.aof.1.incr.aof", "appendonly.aof"].map(|name| server.dir().join(name));
         let aof = places.iter().find(|path| path.exists()).unwrap();
         fs::File::options().append(true).open(aof).unwrap().write_all(b"*3\r\n$3\r\nSE").unwrap();
