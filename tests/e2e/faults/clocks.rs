@@ -53,7 +53,9 @@ fn after_a_jump(build: &Build, jump: &str) -> [Value; 3] {
     let library = Outcome::of(Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"])).ok();
     let mut server = Command::new(build.program("redis-server"));
     server.args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", ""]).current_dir(keycase.path(""));
-    server.env("LD_PRELOAD", library.trim()).env("FAKETIME_TIMESTAMP_FILE", keycase.path("offset"));
+    // A shared jemalloc, as in Debian's build, deadlocks with libfaketime at start, so libc's allocator goes before it.
+    server.env("LD_PRELOAD", format!("{}:libc.so.6", library.trim()));
+    server.env("FAKETIME_TIMESTAMP_FILE", keycase.path("offset"));
     server.envs([("FAKETIME_NO_CACHE", "1"), ("DONT_FAKE_MONOTONIC", "1")]);
     let _server = Faked(server.stdout(Stdio::null()).spawn().unwrap());
     let send = |line: &str| {
