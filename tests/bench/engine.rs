@@ -7,7 +7,7 @@ use std::time::Instant;
 use keycase::phrase::count;
 
 use crate::stage::running;
-use crate::support::{Keycase, Server, free_port, newest_build, wait_until};
+use crate::support::{Keycase, Process, Server, free_port, newest_build, wait_until};
 use crate::table::{header, row};
 use crate::timing::{Cost, once, side_by_side, stop};
 
@@ -53,7 +53,7 @@ fn replay() {
 /// The time is redis-benchmark's, and the CPU and memory are the engine's.
 fn serving(commands: u64, pipeline: u32) {
     let (server, keycase, port) = (Server::start(&newest_build(), &[]), Keycase::new(), free_port());
-    let engine = running(&keycase, &format!("engine --port {port}")).stderr(Stdio::null()).spawn().unwrap();
+    let engine = Process::start(running(&keycase, &format!("engine --port {port}")).stderr(Stdio::null()));
     wait_until("the engine to listen", || TcpStream::connect(("127.0.0.1", port)).is_ok());
     let load = |port: u16| {
         let mut command = Command::new(server.build.program("redis-benchmark"));
@@ -64,5 +64,5 @@ fn serving(commands: u64, pipeline: u32) {
     };
     let (ours, theirs) = (load(port), load(server.port));
     let case = format!("`engine`, {} SETs, {pipeline} at a time", count(commands));
-    row(&case, Cost { wall: ours.wall, ..stop(engine, Instant::now()) }, Some(("redis-server", theirs)));
+    row(&case, Cost { wall: ours.wall, ..stop(engine.release(), Instant::now()) }, Some(("redis-server", theirs)));
 }

@@ -5,14 +5,14 @@ mod questions;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use keycase::evidence::{Happening, Moment, Question, Span};
 use keycase::phrase::{bytes, count};
 
-use crate::support::{Keycase, Server, newest_build, wait_until};
+use crate::support::{Keycase, Process, Server, newest_build, wait_until};
 use crate::timing::{self, Cost};
 
 const BURST_KEYS: u64 = 1_000_000;
@@ -24,12 +24,12 @@ pub fn run() {
     questions::run();
 }
 
-/// A child that is killed if the benchmark fails first.
-struct Running(Option<Child>, Instant);
+/// A process, and when it started.
+struct Running(Process, Instant);
 
 impl Running {
     fn start(command: &mut Command) -> Self {
-        Self(Some(command.spawn().unwrap()), Instant::now())
+        Self(Process::start(command), Instant::now())
     }
 
     fn watch(keycase: &Keycase, server: &Server, options: &[&str]) -> Self {
@@ -40,14 +40,8 @@ impl Running {
         running
     }
 
-    fn stop(mut self) -> Cost {
-        timing::stop(self.0.take().unwrap(), self.1)
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.iter_mut().for_each(|child| _ = child.kill().and_then(|()| child.wait()));
+    fn stop(self) -> Cost {
+        timing::stop(self.0.release(), self.1)
     }
 }
 

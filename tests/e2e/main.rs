@@ -4,6 +4,7 @@ mod audit;
 mod bundles;
 mod engine;
 mod faults;
+mod harness;
 mod incidents;
 mod install;
 mod layering;

@@ -11,7 +11,7 @@ use anyhow::Result;
 
 pub use model::Model;
 pub use play::{Evidence, Player};
-pub use throwaway::{Program, Throwaway};
+pub use throwaway::{Program, Throwaway, is_port_free};
 
 use crate::engine::{Fill, Usage};
 use crate::evidence::{Key, Span};

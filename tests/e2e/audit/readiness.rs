@@ -1,13 +1,13 @@
 //! How sure `why` could be, and the change that raises it. Each promise is tried on a key that nobody had looked at.
 
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 
 use keycase::playbook::{Cause, Confidence};
 use serde_json::Value;
 
 use super::{Audit, audit, repeat, sound};
 use crate::reproduce::evict_all;
-use crate::support::{Build, Keycase, Server, cut_link, newest_build, on_every_build, replica_of, wait_until};
+use crate::support::{Build, Keycase, Process, Server, cut_link, newest_build, on_every_build, replica_of, wait_until};
 
 use Cause::{Delete, Eviction, FailoverRestore, Ttl};
 use Confidence::{Likely, Possible, Proven};
@@ -128,8 +128,8 @@ fn the_suggested_timestamps_tell_an_expiry_among_evictions_where_the_version_has
 
 /// The recorder that an audit suggests, run as it is pasted.
 struct Recorder {
+    _process: Process,
     home: Keycase,
-    process: Child,
 }
 
 impl Recorder {
@@ -137,8 +137,8 @@ impl Recorder {
         let (home, unheard) = (Keycase::new(), audit(server, ""));
         assert_eq!(Cause::LOSSES.map(|cause| promise(&unheard, cause)), [Possible; 4]);
         let words = shlex::split(change(&unheard, FailoverRestore)).unwrap();
-        let process = home.command().args(&words[1..]).stderr(Stdio::null()).spawn().unwrap();
-        let recorder = Self { home, process };
+        let process = Process::start(home.command().args(&words[1..]).stderr(Stdio::null()));
+        let recorder = Self { _process: process, home };
         wait_until("the recorder to subscribe", || server.number("pubsub_patterns") > 0);
         // Once it has one key's story, it misses no later one.
         wait_until("the recorder to record", || {
@@ -174,13 +174,6 @@ impl Recorder {
         // A start is known only to the second.
         let uptime = server.number("uptime_in_seconds");
         wait_until("the write to be past", || server.number("uptime_in_seconds") > uptime + 2);
-    }
-}
-
-impl Drop for Recorder {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
     }
 }
 

@@ -2,15 +2,15 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use keycase::live::request::Verb;
 
-use crate::support::{Keycase, Outcome, newest_build, wait_until};
+use crate::support::{Keycase, Outcome, Process, newest_build, wait_until};
 
 struct Served {
-    process: Child,
+    process: Process,
     port: u16,
 }
 
@@ -18,7 +18,7 @@ impl Served {
     fn start(keycase: &Keycase, options: &str) -> Self {
         let mut command = keycase.command();
         command.args(["engine", "--port", "0"]).args(options.split_whitespace());
-        let mut served = Self { process: command.stderr(Stdio::piped()).spawn().unwrap(), port: 0 };
+        let mut served = Self { process: Process::start(command.stderr(Stdio::piped())), port: 0 };
         let mut greeting = String::new();
         BufReader::new(served.process.stderr.take().unwrap()).read_line(&mut greeting).unwrap();
         let port = greeting.split(' ').find_map(|word| word.strip_prefix("127.0.0.1:"));
@@ -36,13 +36,6 @@ impl Served {
         socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         socket.write_all(bytes).unwrap();
         socket
-    }
-}
-
-impl Drop for Served {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
     }
 }
 

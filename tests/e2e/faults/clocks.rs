@@ -1,12 +1,12 @@
 //! Our clock is wrong, or the server's jumps.
 
 use std::fs;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
 use super::{staged, under, verdict};
-use crate::support::{Build, Keycase, Outcome, free_port, newest_build, on_every_build, wait_until};
+use crate::support::{Build, Keycase, Outcome, Process, free_port, newest_build, on_every_build, wait_until};
 use crate::triage::incident::assert_honest;
 
 #[test]
@@ -33,15 +33,6 @@ fn our_clock_being_minutes_off_changes_no_verdict_and_is_reported() {
     }
 }
 
-/// A real server whose clock is off by what a file says.
-struct Faked(Child);
-
-impl Drop for Faked {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
 /// Takes a snapshot, moves the server's clock, deletes `deleted`, and asks about `brief`, `deleted` and `living`.
 fn after_a_jump(build: &Build, jump: &str) -> [Value; 3] {
     let (keycase, port) = (Keycase::new(), free_port());
@@ -57,7 +48,7 @@ fn after_a_jump(build: &Build, jump: &str) -> [Value; 3] {
     server.env("LD_PRELOAD", format!("{}:libc.so.6", library.trim()));
     server.env("FAKETIME_TIMESTAMP_FILE", keycase.path("offset"));
     server.envs([("FAKETIME_NO_CACHE", "1"), ("DONT_FAKE_MONOTONIC", "1")]);
-    let _server = Faked(server.stdout(Stdio::null()).spawn().unwrap());
+    let _server = Process::start(server.stdout(Stdio::null()));
     let send = |line: &str| {
         Outcome::of(Command::new(build.program("redis-cli")).args(format!("-p {port} {line}").split(' '))).stdout
     };

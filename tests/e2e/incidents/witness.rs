@@ -2,17 +2,17 @@
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 use std::{env, iter};
 
 use fastrand::Rng;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use super::fleet::Fleet;
 use super::plan::{Plan, Topology, chance, pick};
-use crate::support::{Keycase, Outcome, wait_until};
+use crate::support::{Keycase, Outcome, Process, wait_until};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Recording {
@@ -103,25 +103,10 @@ pub fn command(keycase: &Keycase, line: &str) -> Command {
     command
 }
 
-struct Recorder(Child);
-
-impl Recorder {
-    fn signal(&self, signal: Signal) {
-        let _ = kill_process(Pid::from_child(&self.0), signal);
-    }
-}
-
-impl Drop for Recorder {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
 pub struct Witness<'a> {
     plan: &'a Plan,
     has: &'a Evidence,
-    recorder: Option<Recorder>,
+    recorder: Option<Process>,
     keycase: Keycase,
     options: Vec<String>,
     failure: Option<(String, Outcome)>,
@@ -173,7 +158,7 @@ impl<'a> Witness<'a> {
         let Some(recorder) = &mut self.recorder else { return };
         if self.has.recording == Some(Recording::EndedBeforeCause) {
             recorder.signal(Signal::TERM);
-            wait_until("the recorder to end", || recorder.0.try_wait().unwrap().is_some());
+            wait_until("the recorder to end", || recorder.has_ended());
         } else if self.has.recording == Some(Recording::DisconnectedAtCause) {
             recorder.signal(Signal::STOP);
             fleet.primary.run("CLIENT KILL TYPE pubsub");
@@ -235,12 +220,10 @@ impl<'a> Witness<'a> {
         let (line, said) =
             (format!("watch -p {} -o rec -t 30 {options}", fleet.entry_port()), self.keycase.path("said"));
         let mut watch = command(&self.keycase, &line);
-        let mut recorder = Recorder(watch.stdout(Stdio::null()).stderr(File::create(&said).unwrap()).spawn().unwrap());
+        let mut recorder = Process::start(watch.stdout(Stdio::null()).stderr(File::create(&said).unwrap()));
         let said = || fs::read_to_string(&said).unwrap();
-        wait_until("the recorder to begin", || {
-            said().contains("Recording ") || recorder.0.try_wait().unwrap().is_some()
-        });
-        match recorder.0.try_wait().unwrap() {
+        wait_until("the recorder to begin", || said().contains("Recording ") || recorder.has_ended());
+        match recorder.try_wait().unwrap() {
             Some(status) => {
                 let outcome = Outcome { status: status.code().unwrap_or(-1), stdout: String::new(), stderr: said() };
                 self.failure.get_or_insert((line, outcome));

@@ -2,20 +2,20 @@
 
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
 use keycase::evidence::{Change, Event, Happening, Moment, Question, Removal, Source, Span, Trace};
 use rustix::process::{Pid, Signal};
 
-use crate::support::{Keycase, Server, wait_until};
+use crate::support::{Keycase, Process, Server, wait_until};
 
 pub const ENABLE: &str = "--enable-notifications";
 
 pub struct Watch {
+    process: Process,
     pub keycase: Keycase,
-    process: Child,
     /// When it first said that it was recording.
     pub began: Moment,
 }
@@ -39,8 +39,8 @@ fn command(keycase: &Keycase, url: &str, options: &str) -> Command {
     command
 }
 
-fn spawn(keycase: &Keycase, mut command: Command) -> Child {
-    command.stderr(File::create(keycase.path("stderr")).unwrap()).spawn().unwrap()
+fn spawn(keycase: &Keycase, mut command: Command) -> Process {
+    Process::start(command.stderr(File::create(keycase.path("stderr")).unwrap()))
 }
 
 impl Watch {
@@ -97,7 +97,7 @@ impl Watch {
     #[track_caller]
     pub fn await_words(&mut self, words: &str) {
         wait_until(words, || {
-            let has_ended = self.process.try_wait().unwrap().is_some();
+            let has_ended = self.process.has_ended();
             let has_said = self.said().contains(words);
             assert!(has_said || !has_ended, "the recorder ended: {}", self.said());
             has_said
@@ -105,22 +105,21 @@ impl Watch {
     }
 
     pub fn pid(&self) -> Pid {
-        Pid::from_child(&self.process)
+        self.process.pid()
     }
 
     pub fn signal(&self, signal: Signal) {
-        rustix::process::kill_process(self.pid(), signal).unwrap();
+        self.process.signal(signal);
     }
 
     pub fn kill(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        self.process.end();
     }
 
     #[track_caller]
     pub fn stop(&mut self) {
         self.signal(Signal::TERM);
-        wait_until("the recorder to end", || self.process.try_wait().unwrap().is_some());
+        wait_until("the recorder to end", || self.process.has_ended());
         assert!(self.process.wait().unwrap().success(), "{}", self.said());
     }
 
@@ -197,12 +196,6 @@ impl Watch {
             _ => 0,
         };
         events.map(|event| count(event.what)).sum()
-    }
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        self.kill();
     }
 }
 

@@ -2,16 +2,16 @@
 
 use std::fs;
 use std::net::TcpStream;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
 use super::assert_honest_through;
-use crate::support::{Keycase, Server, free_port, newest_build, wait_until};
+use crate::support::{Keycase, Process, Server, free_port, newest_build, wait_until};
 
 struct Twemproxy {
     port: u16,
-    process: Child,
+    _process: Process,
     _home: TempDir,
 }
 
@@ -27,17 +27,10 @@ impl Twemproxy {
         let mut command = Command::new("nutcracker");
         let options = format!("-c pool.yml -o proxy.log -p proxy.pid -a 127.0.0.1 -s {}", free_port());
         command.args(options.split(' ')).current_dir(home.path());
-        let process = command.stderr(Stdio::null()).spawn().expect("tests/run supplies nutcracker");
-        let proxy = Self { port, process, _home: home };
+        let process = Process::start(command.stderr(Stdio::null()));
+        let proxy = Self { port, _process: process, _home: home };
         wait_until("twemproxy to listen", || TcpStream::connect(("127.0.0.1", port)).is_ok());
         proxy
-    }
-}
-
-impl Drop for Twemproxy {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
     }
 }
 

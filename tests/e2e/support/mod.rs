@@ -4,13 +4,17 @@
 #![allow(dead_code, unused_imports)]
 
 mod binary;
+mod ports;
+mod process;
 mod relay;
 mod server;
 mod topology;
 mod verdict;
 
 pub use binary::{Keycase, Outcome};
+pub use ports::free_port;
+pub use process::Process;
 pub use relay::Relay;
-pub use server::{Build, Server, builds, free_port, newest_build, on_every_build, wait_until};
+pub use server::{Build, Server, builds, newest_build, on_every_build, wait_until};
 pub use topology::{catch_up, cluster, cut_link, replica_of, sentinel_for};
 pub use verdict::{assert_cause, assert_honest, assert_verdict, status};

@@ -1,17 +1,16 @@
 //! One real server process, which ends when its handle is dropped.
 
-use std::fs::{self, File};
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use keycase::evidence::{Reading, Version};
 use redis::{Connection, ConnectionLike, FromRedisValue, RedisResult, Value};
 use tempfile::TempDir;
+
+use super::{Process, free_port};
 
 /// An installed server, such as `redis-7.4.7`.
 #[derive(Clone, Debug)]
@@ -58,33 +57,13 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// A port below the ephemeral range whose cluster bus port is free too. A file lock keeps other test runs off it.
-pub fn free_port() -> u16 {
-    static NEXT: AtomicU32 = AtomicU32::new(0);
-    static CLAIMS: Mutex<Vec<File>> = Mutex::new(Vec::new());
-    let locks = env::temp_dir().join("keycase-test-ports");
-    fs::create_dir_all(&locks).unwrap();
-    loop {
-        let port = 1100 + ((std::process::id() * 131 + NEXT.fetch_add(1, Ordering::Relaxed)) % 8800) as u16;
-        let claim = File::create(locks.join(port.to_string())).unwrap();
-        let bindable = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
-        if claim.try_lock().is_ok() && bindable(port) && bindable(port + 10000) {
-            let mut claims = CLAIMS.lock().unwrap();
-            claims.push(claim);
-            if claims.len() > 300 {
-                claims.remove(0);
-            }
-            return port;
-        }
-    }
-}
-
 pub struct Server {
     pub build: Build,
     pub port: u16,
+    /// It ends before its folder goes.
+    process: Process,
     home: TempDir,
     sentinel: bool,
-    process: Child,
     client: Mutex<Option<Connection>>,
 }
 
@@ -108,7 +87,7 @@ impl Server {
 
     fn await_ready(&mut self) {
         wait_until("the server to start", || {
-            assert!(self.process.try_wait().unwrap().is_none(), "the server ended: {}", self.log());
+            assert!(!self.process.has_ended(), "the server ended: {}", self.log());
             *self.client.lock().unwrap() = None;
             self.try_run("PING").map_or_else(|error| error.code() == Some("NOAUTH"), |_| true)
         });
@@ -194,8 +173,7 @@ impl Server {
     }
 
     pub fn kill(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        self.process.end();
     }
 
     /// An orderly stop.
@@ -217,16 +195,10 @@ impl Server {
     }
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.kill();
-    }
-}
-
-fn spawn(build: &Build, home: &Path, sentinel: bool) -> Child {
+fn spawn(build: &Build, home: &Path, sentinel: bool) -> Process {
     let mut command = Command::new(build.program("redis-server"));
     command.arg(home.join("redis.conf")).args(sentinel.then_some("--sentinel"));
-    command.stdout(Stdio::null()).spawn().unwrap()
+    Process::start(command.stdout(Stdio::null()))
 }
 
 fn command(line: &str) -> redis::Cmd {

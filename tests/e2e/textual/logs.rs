@@ -6,7 +6,9 @@ use keycase::evidence::{Flavour, Loaded, Role};
 use tempfile::TempDir;
 
 use super::*;
-use crate::support::{builds, cluster, cut_link, free_port, on_every_build, replica_of, sentinel_for, wait_until};
+use crate::support::{
+    Process, builds, cluster, cut_link, free_port, on_every_build, replica_of, sentinel_for, wait_until,
+};
 
 fn logged(server: &Server) -> Trace {
     read(&server.log(), &[live(server)])
@@ -182,15 +184,15 @@ fn a_server_in_another_zone_is_dated_by_its_rdb_or_its_signal_and_else_is_not() 
         command.args(["--bind", "127.0.0.1", "--port", &port, "--save", "3600", "1", "--logfile", "redis.log"]);
         let log = || fs::read_to_string(dir.path().join("redis.log")).unwrap_or_default();
         let (mut server, starting) = timed(|| {
-            let server = Running(command.current_dir(&dir).env("TZ", zone).spawn().unwrap());
+            let server = Process::start(command.current_dir(&dir).env("TZ", zone));
             wait_until("the server to start", || log().contains("Ready to accept"));
             server
         });
         let unfixed = read(&log(), &[]).events[0].when;
         assert!(unfixed.overlaps(starting) && unfixed.ms() > 3_000_000, "{zone}");
 
-        Command::new("kill").arg(server.0.id().to_string()).status().unwrap();
-        server.0.wait().unwrap();
+        server.signal(rustix::process::Signal::TERM);
+        server.wait().unwrap();
         assert!(starting.encloses(read(&log(), &[]).events[0].when), "{zone}");
 
         fs::write(dir.path().join("redis.log"), log().replace("signal-handler", "")).unwrap();

@@ -9,13 +9,13 @@ mod verdicts;
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use keycase::evidence::{Event, Happening, Moment, OriginKind, Question, Source, Span, Trace};
 use keycase::files::Context;
 use keycase::files::textual::{self, Outcome, Text};
 
-use crate::support::{Server, wait_until};
+use crate::support::{Process, Server, wait_until};
 
 fn now() -> Moment {
     Moment(chrono::Utc::now().timestamp_millis())
@@ -92,20 +92,10 @@ fn transcript(server: &Server, commands: &[&str]) -> String {
 /// What a redis-cli that never ends by itself prints during some work.
 fn streamed(server: &Server, arguments: &str, work: impl FnOnce()) -> String {
     let path = server.dir().join("streamed");
-    let _cli = Running(redis_cli(server, arguments).stdout(File::create(&path).unwrap()).spawn().unwrap());
+    let _cli = Process::start(redis_cli(server, arguments).stdout(File::create(&path).unwrap()));
     wait_until("redis-cli to listen", || fs::metadata(&path).unwrap().len() > 0);
     work();
     server.run("SET the-end 1");
     wait_until("redis-cli to print", || fs::read_to_string(&path).unwrap().contains("the-end"));
     fs::read_to_string(path).unwrap()
-}
-
-/// A process that ends when this is dropped.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
 }

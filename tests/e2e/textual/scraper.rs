@@ -8,11 +8,11 @@ use keycase::prometheus::{self, Options};
 use tempfile::TempDir;
 
 use super::*;
-use crate::support::{free_port, wait_until};
+use crate::support::{Process, free_port, wait_until};
 
 pub struct Scraper {
     pub url: String,
-    _processes: Vec<Running>,
+    _processes: Vec<Process>,
     home: TempDir,
 }
 
@@ -24,7 +24,7 @@ impl Scraper {
             let address = format!("127.0.0.1:{}", free_port());
             let mut exporter = Command::new("prometheus-redis-exporter");
             exporter.args(["-redis.addr", &server.url(), "-web.listen-address", &address]).stderr(Stdio::null());
-            exporters.push(Running(exporter.spawn().expect("tests/run installs prometheus-redis-exporter")));
+            exporters.push(Process::start(&mut exporter));
             // The exporter has a `role` too, which Prometheus then renames.
             targets.push(format!("{{targets: ['{address}'], labels: {{pod: cache-{index}, role: cache}}}}"));
         }
@@ -45,14 +45,14 @@ impl Scraper {
         Self::start(home, "[]", &web, Vec::new())
     }
 
-    fn start(home: TempDir, jobs: &str, web: &str, mut processes: Vec<Running>) -> Self {
+    fn start(home: TempDir, jobs: &str, web: &str, mut processes: Vec<Process>) -> Self {
         let (address, log) = (format!("127.0.0.1:{}", free_port()), home.path().join("log"));
         fs::write(home.path().join("prometheus.yml"), format!("scrape_configs: {jobs}")).unwrap();
         fs::write(home.path().join("web.yml"), web).unwrap();
         let mut command = Command::new("prometheus");
         command.args(["--config.file=prometheus.yml", "--web.config.file=web.yml", "--storage.tsdb.path=data"]);
         command.args(["--web.listen-address", &address]).current_dir(&home).stderr(File::create(&log).unwrap());
-        processes.push(Running(command.spawn().expect("tests/run installs prometheus")));
+        processes.push(Process::start(&mut command));
         wait_until("Prometheus to start", || {
             fs::read_to_string(&log).unwrap().contains("ready to receive") && TcpStream::connect(&address).is_ok()
         });

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod memory;
+mod port;
 mod process;
 mod server;
 
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
+pub use port::is_port_free;
 pub use process::Program;
 use server::{Server, Wire, command};
 

@@ -3,13 +3,14 @@
 //! A connection can be opened only to a [`Server`], whose process we started, and only with the password made for it.
 
 use std::io::Write;
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpStream};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use redis::Cmd;
 use tempfile::TempDir;
 
+use super::port::free_port;
 use super::process::{PATIENCE, Process, Program, private_folder};
 use crate::evidence::Reading;
 use crate::live::link::Reply;
@@ -98,14 +99,6 @@ impl Server {
     pub fn info(&mut self) -> Result<Reading> {
         Ok(self.run(&["INFO"])?.reading())
     }
-}
-
-/// A port with room above it for a cluster's bus.
-fn free_port() -> Result<u16> {
-    let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
-    let candidates = (0..1000).filter_map(|_| Some(bind(0).ok()?.local_addr().ok()?.port()));
-    let mut roomy = candidates.filter(|port| port.checked_add(10_000).is_some_and(|bus| bind(bus).is_ok()));
-    roomy.next().context("no loopback port is free")
 }
 
 pub fn command(words: &[&str]) -> Cmd {
