@@ -181,7 +181,7 @@ rules:
       - no_wipe_in_question
     then: {supports: delete, confidence: likely, rank: 60}
     because: >-
-      it was not due to expire and eviction does not fit[[, yet {record.source} removes it
+      it was not due to expire and eviction is no serious rival[[, yet {record.source} removes it
       {record.when}]][[; clients ran {removals.commands} {removals.when}]]
     examples:
       fires: {deadline.passed: false, removals.seen: 25, sighting.by_evidence: true}

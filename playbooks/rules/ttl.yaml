@@ -119,7 +119,7 @@ rules:
     then: {supports: ttl, confidence: likely, rank: 60, mechanism: shortened}
     because: >-
       {expiries.at_least:key} expired {expiries.when} and no command removed any, so a later write
-      probably shortened its TTL
+      probably gave it a short TTL
     next:
       - Look for a writer that sets a shorter TTL, or passes milliseconds where seconds are meant.
     examples:

@@ -98,6 +98,9 @@ pub struct Trace {
     /// The replication offset that a file's content stands at.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<u64>,
+    /// A recorder's time between samples, by which its coverage trails the present while it runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interval_ms: Option<i64>,
     pub readings: Vec<Reading>,
     pub looks: Vec<Look>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -122,6 +122,11 @@ impl<'e> Observation<'e> {
         self.shows_it_exists() || self.shows_it_gone()
     }
 
+    /// Whether one of the others shows that the key was there again after this removal.
+    pub fn is_undone_in(&self, others: &[Self]) -> bool {
+        others.iter().rev().any(|seen| seen.shows_it_exists() && self.precedes(seen))
+    }
+
     pub fn is_live_look(&self) -> bool {
         self.piece.is_live() && self.change().is_none()
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use verify::{Hypothesis, Verifier};
 
-use crate::playbook::Cause;
+use crate::playbook::{Cause, Confidence};
 use scenario::Scenario;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -75,11 +75,14 @@ pub struct Comparison {
 
 impl Reproduction {
     /// What the verdict's statement says of it, if anything.
-    pub fn sentence(&self) -> Option<String> {
+    pub fn sentence(&self, confidence: Confidence) -> Option<String> {
         let odds = self.trials.first().and_then(|trial| trial.odds);
         Some(match (self.status, odds) {
             (Outcome::NotRun, _) => return None,
             (Outcome::Contradicted, _) => format!("The reference engine contradicts it: {}.", self.reason.as_ref()?),
+            (Outcome::Reproduced, None) if confidence < Confidence::Likely => {
+                "The reference engine reproduced it, which shows only that it fits.".into()
+            }
             (Outcome::Reproduced, None) => "The reference engine reproduced it.".into(),
             (Outcome::Reproduced, Some(odds @ Odds { evicted: 0, .. })) => {
                 format!("The reference engine reproduced it, but at this rate {odds}.")

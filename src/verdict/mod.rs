@@ -96,7 +96,7 @@ impl Hearing<'_> {
             confidence,
             headline: headline::headline(case, cause, mechanism, confidence),
             node: headline::node(case),
-            statement: statement::statement(&self, cause, grounds),
+            statement: statement::statement(&self, cause, confidence, grounds),
             urgent: steps::urgent(&self),
             candidates: rivals::table(&self, confidence, grounds),
             earlier: case.earlier.iter().map(|earlier| headline::disappearance(earlier, self.calendar)).collect(),

@@ -6,12 +6,12 @@ use crate::facts::{Fact, Sheet};
 use crate::phrase::Calendar;
 use crate::playbook::{Basis, Candidate, Cause, Conclusion, Confidence};
 
-pub(super) fn statement(hearing: &Hearing<'_>, cause: Cause, grounds: Grounds) -> String {
+pub(super) fn statement(hearing: &Hearing<'_>, cause: Cause, confidence: Confidence, grounds: Grounds) -> String {
     let tells_a_loss = hearing.case.key.is_some() && (Cause::LOSSES.contains(&cause) || cause == Cause::Unknown);
     let mut sentences = Vec::from_iter(story(&hearing.case.sheet, hearing.calendar).filter(|_| tells_a_loss));
     sentences.extend(hearing.ranking.leader().into_iter().flat_map(|leader| reasons(hearing, leader)));
     sentences.extend(caveat(hearing, cause, grounds));
-    sentences.extend(hearing.reproduction.sentence());
+    sentences.extend(hearing.reproduction.sentence(confidence));
     sentences.join(" ")
 }
 
@@ -59,8 +59,12 @@ fn on_an_inference(hearing: &Hearing<'_>, cause: Cause) -> Option<String> {
 
 /// `expiry, eviction or a client's delete`
 fn standing_rivals(hearing: &Hearing<'_>, cause: Cause) -> Option<String> {
-    let stands = |&loss: &Cause| loss != cause && !hearing.ranking.candidate(loss).is_ruled_out();
-    let nouns: Vec<_> = Cause::LOSSES.into_iter().filter(stands).map(noun).collect();
+    let candidate = |rival| hearing.ranking.candidate(rival);
+    // Any loss stands until it is ruled out; the other two only if something speaks for them.
+    let unlost =
+        [Cause::Elsewhere, Cause::NeverWritten].into_iter().filter(|&rival| candidate(rival).support().is_some());
+    let stands = |&rival: &Cause| rival != cause && !candidate(rival).is_ruled_out();
+    let nouns: Vec<_> = Cause::LOSSES.into_iter().chain(unlost).filter(stands).map(noun).collect();
     match nouns.split_last()? {
         (only, []) => Some(only.to_string()),
         (last, others) => Some(format!("{} or {last}", others.join(", "))),
@@ -72,6 +76,8 @@ fn noun(cause: Cause) -> &'static str {
         Cause::Ttl => "expiry",
         Cause::Delete => "a client's delete",
         Cause::FailoverRestore => "a change of dataset",
+        Cause::Elsewhere => "a mix-up of name or place",
+        Cause::NeverWritten => "a write that was never stored",
         _ => cause.name(),
     }
 }

@@ -81,7 +81,7 @@ impl<'e> Testimony<'_, 'e> {
         // The AOF in use would have the write that the user remembers, unless a restart has cut its end off.
         let is_disproved = |seen| removal.piece.current && !self.scene.nodes[removal.node].restarted_after(seen);
         let by_the_user = self.inquiry.seen.is_some_and(|seen| seen.from > removal.when.to && !is_disproved(seen));
-        by_the_user || self.trusted.iter().rev().any(|seen| seen.shows_it_exists() && removal.precedes(seen))
+        by_the_user || removal.is_undone_in(&self.trusted)
     }
 
     /// The first look that missed a key that is gone.

@@ -94,7 +94,7 @@ impl<'e> Life<'e> {
         let may_have_taken_it = |seen: &Observation<'e>| match seen.change() {
             Some(Change::Targeted { .. }) => sighting.precedes(seen),
             // An undated AOF cannot say whether its removal came before an RDB file was saved or after.
-            _ => seen.is_removal() && seen.node == sighting.node && !self.was_rewritten_after(seen),
+            _ => seen.is_removal() && seen.node == sighting.node && !seen.is_undone_in(&self.observations),
         };
         let was_wiped = scene.nodes[sighting.node].events.iter().any(|(piece, event)| {
             matches!(event.what, Happening::Flush { .. } | Happening::Started { .. })
@@ -103,9 +103,5 @@ impl<'e> Life<'e> {
         let is_due = matches!(self.ttl(), Ttl::Until(deadline) if sighting.when.to < deadline && deadline <= now);
         let may_be_empty = matches!(sighting.change(), Some(Change::Shrunk { .. }));
         was_wiped || may_be_empty || is_due || self.observations.iter().any(may_have_taken_it)
-    }
-
-    fn was_rewritten_after(&self, removal: &Observation<'e>) -> bool {
-        self.observations.iter().rev().any(|seen| seen.shows_it_exists() && removal.precedes(seen))
     }
 }

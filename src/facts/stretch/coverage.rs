@@ -9,8 +9,6 @@ use crate::facts::node::{Node, Piece};
 const MOST_OUTAGE_MS: i64 = 10_000;
 /// The recorder's default time between samples.
 const SAMPLE_INTERVAL_MS: i64 = 1000;
-/// Readings closer than this belong to one sample.
-const SAME_SAMPLE_MS: i64 = 50;
 /// A recorder that covers another node for this long after it lost one has not itself stopped.
 const STILL_RECORDING_MS: i64 = 100;
 
@@ -79,12 +77,8 @@ impl Stretch<'_, '_> {
 
     /// A running recorder is always a moment behind the live look.
     fn is_recorders_lag(&self, spot: Span, span: Span) -> bool {
-        let interval_ms = || {
-            let pairs = self.recordings().flat_map(|piece| piece.trace.readings.windows(2));
-            let pauses = pairs.map(|pair| pair[1].at.ms_since(pair[0].at)).filter(|&ms| ms > SAME_SAMPLE_MS);
-            pauses.min().unwrap_or(0).min(SAMPLE_INTERVAL_MS)
-        };
-        spot.to == span.to && spot.ms() <= SAMPLE_INTERVAL_MS * 3 / 2 && spot.ms() <= interval_ms() * 3 / 2
+        let mut intervals_ms = self.recordings().filter_map(|piece| piece.trace.interval_ms);
+        spot.to == span.to && intervals_ms.any(|ms| spot.ms() <= ms.min(SAMPLE_INTERVAL_MS) * 3 / 2)
     }
 
     fn recordings(&self) -> impl Iterator<Item = &Piece<'_>> {

@@ -16,7 +16,8 @@ const SHORTEST_SAMPLE_MS: i64 = 100;
 /// How much more, or less, often than an average key a policy picks one that it prefers or spares.
 const PREFERRED: f64 = 5.0;
 const SPARED: f64 = 0.02;
-const LONG_IDLE_MS: i64 = 60_000;
+/// A key that was used within this time is not yet among those that a policy prefers.
+const IN_USE_MS: i64 = 60_000;
 /// A new key's LFU counter is 5.
 const POPULAR_FREQUENCY: f64 = 10.0;
 
@@ -131,7 +132,7 @@ fn chances(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, policy: Policy, rise: R
 /// The least and the most by which the policy favours this key over an average one, when it evicts `turnover` times
 /// as many keys as it can pick from.
 fn bias(sheet: &Sheet, stretch: &Stretch<'_, '_>, policy: Policy, turnover: f64) -> (f64, f64) {
-    let is_idle = sheet.number(Fact::KeyIdle) > Some(stretch.span().ms().max(LONG_IDLE_MS) as f64);
+    let is_idle = sheet.number(Fact::KeyIdle) > Some(stretch.span().ms().max(IN_USE_MS) as f64);
     let is_popular = sheet.number(Fact::KeyFrequency) >= Some(POPULAR_FREQUENCY);
     match policy {
         Policy::Never | Policy::Picks { order: Order::Random, .. } => (1.0, 1.0),

@@ -8,7 +8,7 @@ use crate::facts::stretch::Stretch;
 use crate::facts::{Fact, Sheet};
 
 /// A key that was idle this long when it was seen is older than any lag that its sighting shows.
-const LONG_IDLE_MS: i64 = 60_000;
+const LONGER_THAN_LAG_MS: i64 = 60_000;
 
 struct Promotion<'a, 'e> {
     stretch: &'a Stretch<'a, 'e>,
@@ -121,7 +121,7 @@ impl<'a, 'e> Promotion<'a, 'e> {
         let offset_before_it = self.sighted_offset.filter(|_| sighting.change().is_some());
         let offset_without_it = miss.and_then(|miss| owner.latest(miss.when.to, offset)).or(offset_before_it);
         let stalled_before_it = offset_without_it.zip(received).is_some_and(|(then, received)| received <= then);
-        let is_long_idle = sighting.held().and_then(|held| held.idle_ms) >= Some(LONG_IDLE_MS);
+        let is_long_idle = sighting.held().and_then(|held| held.idle_ms) >= Some(LONGER_THAN_LAG_MS);
         let never_caught_up = !is_long_idle && self.lag() > Some(0);
         let until_promotion = Span::new(sighting.when.to.min(self.when.from), self.when.from);
         let never_recorded_it = !on_new().any(Observation::shows_it_exists)

@@ -99,6 +99,7 @@ fn trace(chronicle: Chronicle, question: &Question) -> Trace {
         open: outline.node.open,
         shard: outline.node.shard,
         slots: outline.node.slots,
+        interval_ms: Some(outline.node.interval_ms),
         readings,
         coverage,
         ..Trace::default()

@@ -117,7 +117,10 @@ fn a_namesake_in_another_database_is_only_possible_after_a_flush() {
     let server = busy(&newest_build(), &["slowlog-log-slower-than -1"]);
     server.run_all(["SELECT 7".into(), format!("SET {KEY} v"), "SELECT 0".into()]);
     server.run_all([format!("SET {KEY} v"), "FLUSHDB".into()]);
-    assert_honest(&Keycase::new().case(&format!("{KEY} -u {} --since 1h", server.url())), "delete");
+    let case = Keycase::new().case(&format!("{KEY} -u {} --since 1h", server.url()));
+    assert_honest(&case, "delete");
+    let statement = case["statement"].as_str().unwrap();
+    assert!(statement.contains("a mix-up of name or place") && statement.contains("only that it fits"), "{case:#}");
 }
 
 #[test]
