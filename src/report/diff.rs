@@ -116,10 +116,13 @@ impl Diff {
                 let show = if pair.name.contains("mem") { phrase::bytes } else { phrase::count };
                 [pair.name.clone(), show(pair.before), show(pair.after)]
             };
-            let keys =
-                node.keys.iter().map(|pair| [format!("key {}", pair.name), pair.before.clone(), pair.after.clone()]);
             page.blank();
-            page.table(["State", "Before", "After"], node.levels.iter().map(level).chain(keys));
+            page.table(["State", "Before", "After"], node.levels.iter().map(level));
+            page.blank();
+            // Names can be wider than the page, and are searched for whole.
+            for Pair { name, before, after } in &node.keys {
+                page.line(&format!("{name}: {before}, then {}", if before == after { "the same" } else { after }));
+            }
         }
         page.finish()
     }

@@ -1,8 +1,11 @@
 //! Lays text out for a terminal of some width. Whatever is put in stays text.
 
-use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
+use comfy_table::{ColumnConstraint, ContentArrangement, Table, Width, presets};
 
 use crate::phrase::printable;
+
+/// A table runs past the edge of the page before its last column gets narrower than this.
+const LEAST_LAST_COLUMN: u16 = 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
@@ -60,7 +63,7 @@ impl Page {
         run.into_iter().for_each(|command| self.line(&format!("{}{command}", " ".repeat(label.chars().count()))));
     }
 
-    /// Only the last column wraps.
+    /// The last column wraps, and another only if it would take over half the page.
     pub fn table<const N: usize>(&mut self, header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
         let mut table = Table::new();
         table
@@ -68,10 +71,39 @@ impl Page {
             .set_content_arrangement(ContentArrangement::Dynamic)
             .set_width(self.style.width);
         table.set_header(header).add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell).into_owned())));
-        for column in table.column_iter_mut().take(N - 1) {
-            column.set_constraint(ColumnConstraint::ContentWidth).set_padding((1, 2));
+        let widths = table.column_max_content_widths();
+        for (column, content) in table.column_iter_mut().zip(widths) {
+            let is_last = column.index == N - 1;
+            column.set_padding((1, if is_last { 1 } else { 2 }));
+            let padded = |width: u16| Width::Fixed(width + column.padding_width());
+            column.set_constraint(match is_last {
+                true => ColumnConstraint::LowerBoundary(padded(content.min(LEAST_LAST_COLUMN))),
+                false => ColumnConstraint::Absolute(padded(content.min((self.style.width / 2).max(LEAST_LAST_COLUMN)))),
+            });
         }
         self.text += &table.trim_fmt();
         self.text.push('\n');
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn table(width: u16, row: [&str; 3]) -> String {
+        let mut page = Page::new(Style { width, bold: false });
+        page.table(["Name", "Before", "After"], [row.map(String::from)]);
+        page.finish()
+    }
+
+    #[test]
+    fn a_long_cell_wraps_and_leaves_the_others_whole() {
+        let text = table(80, [&"n".repeat(300), "present", "expired at noon"]);
+        assert!(text.contains("present   expired at noon") && text.lines().all(|line| line.len() <= 80), "{text}");
+    }
+
+    #[test]
+    fn a_narrow_page_does_not_cut_the_last_column_into_letters() {
+        assert!(table(30, ["cache:product:42", "a string, no TTL", "absent"]).contains("absent"));
     }
 }

@@ -95,3 +95,16 @@ fn snapshots_of_different_servers_are_not_compared() {
         .for_each(|(server, name)| _ = keycase.line(&format!("snapshot -u {} -o {name}", server.url())).ok());
     assert!(keycase.line("diff a b").refusal().contains("different servers"));
 }
+
+#[test]
+fn a_name_wider_than_the_page_stays_on_one_line_with_what_became_of_it() {
+    let (server, keycase, long) = (Server::start(&newest_build(), &[]), Keycase::new(), "n".repeat(200));
+    server.run(&format!("MSET {long} v kept v"));
+    let save = |file| keycase.line(&format!("snapshot {long} kept -u {} -o {file}", server.url())).ok();
+    save("a.json");
+    server.run(&format!("DEL {long}"));
+    save("b.json");
+    let text = keycase.line("diff a.json b.json").ok();
+    let expected = format!("{long}: string with no TTL, then absent\nkept: string with no TTL, then the same\n");
+    assert!(text.ends_with(&expected), "{text}");
+}
