@@ -7,6 +7,7 @@ mod machine;
 mod nodes;
 mod tripwire;
 
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
@@ -42,7 +43,16 @@ fn capped(keycase: &Keycase, line: &str) -> Outcome {
 }
 
 fn begin(keycase: &Keycase, line: &str) -> Child {
-    keycase.command().args(line.split(' ')).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    let mut command = keycase.command();
+    // A shell starts background jobs with Ctrl-C ignored, and their children inherit that.
+    let heed_ctrl_c = || {
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+        Ok(())
+    };
+    // SAFETY: the closure neither allocates nor locks.
+    unsafe { command.pre_exec(heed_ctrl_c) };
+    command.args(line.split(' ')).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
 fn finish(run: Child) -> Outcome {
