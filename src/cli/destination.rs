@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::signals::without_interruption;
 pub struct Destination(pub PathBuf);
 
 impl Destination {
@@ -21,6 +22,7 @@ impl Destination {
     }
 
     pub fn write(&self, may_replace: bool, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+        // A signal would leave the temporary file behind.
         self.explained(without_interruption(|| {
             let mut file = tempfile::NamedTempFile::new_in(self.folder()).map_err(without_path)?;
             fill(file.as_file_mut())?;
@@ -45,19 +47,4 @@ impl Destination {
 /// The temporary file's name would only confuse.
 fn without_path(error: io::Error) -> io::Error {
     error.kind().into()
-}
-
-/// Holds back Ctrl-C and other signals until the work is done, so that they leave no temporary file.
-fn without_interruption<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: `sigset_t` is plain data, and each call only reads or writes the sets that it is given.
-    let earlier = unsafe {
-        let (mut all, mut earlier) = std::mem::zeroed();
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut earlier);
-        earlier
-    };
-    let outcome = work();
-    // SAFETY: as above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &earlier, std::ptr::null_mut()) };
-    outcome
 }

@@ -16,6 +16,7 @@ mod progress;
 mod prometheus;
 mod report;
 mod reproduce;
+mod signals;
 mod snapshot;
 mod state;
 mod subject;
@@ -62,8 +63,20 @@ enum Command {
     Man(manual::Args),
 }
 
+/// It often runs beside the server, whose cores it must not take.
+const MOST_THREADS: usize = 4;
+
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    run(Cli::parse().command).unwrap_or_else(|error| {
+        say(&format!("keycase: {error:#}"));
+        ExitCode::from(2)
+    })
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+    signals::without_interruption(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build_global())?;
+    match command {
         Command::Why(args) => why::run(args),
         Command::Snapshot(args) => snapshot::run(args),
         Command::Diff(args) => diff::run(args),
@@ -78,11 +91,7 @@ pub fn main() -> ExitCode {
         Command::Playbook(args) => playbook::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Man(args) => manual::run(args),
-    };
-    outcome.unwrap_or_else(|error| {
-        say(&format!("keycase: {error:#}"));
-        ExitCode::from(2)
-    })
+    }
 }
 
 /// Writes a message to standard error, where it stays text whatever a server put in it.

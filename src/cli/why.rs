@@ -60,9 +60,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     // Neither a full disk nor a broken terminal may cost both the report and the bundle.
     let shown = args.output.show(&report, &gathered.sources, &gathered.inquiry, gathered.zone);
     args.inquiry.save(&gathered, &report, &rules).and(shown)?;
-    // Freeing weeks of snapshots, field by field, would be a fifth of the run.
-    std::mem::forget(gathered);
-    Ok(if is_check { args.check(&report) } else { ExitCode::SUCCESS })
+    let status = if is_check { args.check(&report) } else { ExitCode::SUCCESS };
+    // Freeing weeks of snapshots or thousands of verdicts, piece by piece, would be a tenth of the run.
+    std::mem::forget((gathered, report));
+    Ok(status)
 }
 
 impl Args {

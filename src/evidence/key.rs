@@ -1,7 +1,7 @@
 //! Key names, which are bytes and not text.
 
 use std::borrow::{Borrow, Cow};
-use std::fmt::{self, Write};
+use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -46,6 +46,9 @@ impl Key {
 
     /// Whether a character would act on a terminal, or hide, if it were printed.
     pub fn is_unprintable(character: char) -> bool {
+        if character.is_ascii() {
+            return character.is_ascii_control();
+        }
         character.is_control()
             || (character.is_whitespace() && character != ' ')
             || matches!(character, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}')
@@ -58,16 +61,20 @@ impl fmt::Display for Key {
         let escape =
             |out: &mut fmt::Formatter<'_>, bytes: &[u8]| bytes.iter().try_for_each(|b| write!(out, "\\x{b:02x}"));
         for chunk in self.0.utf8_chunks() {
-            for character in chunk.valid().chars() {
+            let mut rest = chunk.valid();
+            while let Some((at, character)) = rest.char_indices().find(|&(_, c)| c == '\\' || Self::is_unprintable(c)) {
+                let (plain, special) = (&rest[..at], &rest[at..at + character.len_utf8()]);
+                out.write_str(plain)?;
                 match character {
                     '\\' => out.write_str("\\\\")?,
                     '\n' => out.write_str("\\n")?,
                     '\r' => out.write_str("\\r")?,
                     '\t' => out.write_str("\\t")?,
-                    _ if Self::is_unprintable(character) => escape(out, character.encode_utf8(&mut [0; 4]).as_bytes())?,
-                    _ => out.write_char(character)?,
+                    _ => escape(out, special.as_bytes())?,
                 }
+                rest = &rest[at + special.len()..];
             }
+            out.write_str(rest)?;
             escape(out, chunk.invalid())?;
         }
         Ok(())
@@ -106,7 +113,8 @@ impl Serialize for Key {
 
 impl<'de> Deserialize<'de> for Key {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self::unescape(String::deserialize(deserializer)?.as_bytes()))
+        let text = String::deserialize(deserializer)?;
+        Ok(if text.contains('\\') { Self::unescape(text.as_bytes()) } else { Self(text.into_bytes()) })
     }
 }
 

@@ -4,6 +4,7 @@
 //! that it speaks of. No type here can hold a password or a value.
 
 mod event;
+mod fields;
 mod key;
 mod look;
 mod reading;
@@ -11,6 +12,7 @@ mod source;
 mod time;
 
 pub use event::{Actor, Change, Coverage, Event, Happening, Loaded, Removal, Sees, Ttl};
+pub use fields::Fields;
 pub use key::Key;
 pub use look::{Census, Copy, Finding, Held, Likeness, Look, PLANTED_KEYS, Search};
 pub use reading::{DbSize, Flavour, Reading, Role, SETTINGS, Version};

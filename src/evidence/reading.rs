@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use compact_str::{CompactString, ToCompactString};
-use indexmap::IndexMap;
+use compact_str::ToCompactString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Moment, Span};
+use super::{Fields, Moment, Span};
 
 /// The only settings that evidence may hold. None is a secret.
 pub const SETTINGS: &[&str] = &[
@@ -48,9 +47,6 @@ pub const SETTINGS: &[&str] = &[
     "protected-mode",
     "bind",
 ];
-
-/// A week of snapshots has a million fields and each key's facts look up hundreds, so they are inline and hashed.
-pub type Fields = IndexMap<CompactString, CompactString, foldhash::fast::RandomState>;
 
 /// Whatever is missing from a reading is unknown, never zero.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -142,7 +138,7 @@ impl Reading {
     }
 
     pub fn set_field(&mut self, name: &str, value: impl fmt::Display) {
-        self.fields.insert(name.into(), value.to_compact_string());
+        self.fields.insert(name, value.to_compact_string());
     }
 
     /// One part of a value such as `ip=10.0.0.6,port=6379`.
@@ -158,7 +154,7 @@ impl Reading {
     }
 
     pub fn text(&self, field: &str) -> Option<&str> {
-        self.fields.get(field).map(CompactString::as_str)
+        self.fields.get(field)
     }
 
     pub fn number(&self, field: &str) -> Option<u64> {
@@ -229,7 +225,7 @@ impl Reading {
     pub fn started(&self) -> Option<Span> {
         let uptime = i64::try_from(self.number("uptime_in_seconds")?).ok()?;
         let second = Span::second(self.at.0.div_euclid(1000).saturating_sub(uptime));
-        let slack_ms = if self.fields.contains_key("server_time_usec") { 0 } else { 1000 };
+        let slack_ms = if self.text("server_time_usec").is_some() { 0 } else { 1000 };
         Some(Span::new(second.from.plus_ms(-slack_ms), second.to.plus_ms(slack_ms).min(self.at)))
     }
 

@@ -33,8 +33,7 @@ pub struct Source {
 
 impl Source {
     pub fn new(kind: OriginKind, name: impl Into<String>, keys: &[Key]) -> Self {
-        let origin = Origin { kind, name: name.into(), bytes: None, sha256: None, crc64: None };
-        Self { origin, keys: keys.to_vec(), traces: Vec::new(), gaps: Vec::new() }
+        Self { origin: Origin::new(kind, name), keys: keys.to_vec(), traces: Vec::new(), gaps: Vec::new() }
     }
 }
 
@@ -50,6 +49,12 @@ pub struct Origin {
     /// CRC-64/XZ of the same bytes. A source over 32 MiB has it alone, since SHA-256 would take longer than reading it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub crc64: Option<String>,
+}
+
+impl Origin {
+    pub fn new(kind: OriginKind, name: impl Into<String>) -> Self {
+        Self { kind, name: name.into(), bytes: None, sha256: None, crc64: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

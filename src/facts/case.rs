@@ -39,8 +39,19 @@ pub struct Disappearance {
 
 /// One case for each key, or a single one for a question without keys.
 pub fn cases<'a>(scene: &'a Scene<'_>, inquiry: &'a Inquiry) -> impl Iterator<Item = Case> + 'a {
+    subjects(inquiry).into_iter().map(|key| Case::of(scene, inquiry, key))
+}
+
+/// The keys of a question, or a single `None` if it has none.
+pub fn subjects(inquiry: &Inquiry) -> Vec<Option<&Key>> {
     let keys = &inquiry.question.keys;
-    keys.iter().map(|key| of_key(scene, inquiry, key)).chain(keys.is_empty().then(|| of_many(scene, inquiry)))
+    keys.iter().map(Some).chain(keys.is_empty().then_some(None)).collect()
+}
+
+impl Case {
+    pub fn of(scene: &Scene<'_>, inquiry: &Inquiry, key: Option<&Key>) -> Self {
+        key.map_or_else(|| of_many(scene, inquiry), |key| of_key(scene, inquiry, key))
+    }
 }
 
 fn of_many(scene: &Scene<'_>, inquiry: &Inquiry) -> Case {

@@ -25,7 +25,7 @@ mod stretch;
 mod topics;
 mod witness;
 
-pub use case::{Case, Disappearance, Home, cases};
+pub use case::{Case, Disappearance, Home, cases, subjects};
 pub use catalogue::Sheet;
 pub use inquiry::{Inquiry, IntendedTtl};
 pub use names::Fact;

@@ -1,8 +1,9 @@
 //! One node's readings in order, cut wherever its counters began again.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::counter::{Counter, Interval, Rise};
 use crate::evidence::{Moment, Reading, Span};
@@ -68,12 +69,15 @@ pub struct Epoch<'e> {
     pub reset: Option<bool>,
 }
 
-type Points = Rc<Vec<Vec<(Moment, u64)>>>;
+/// Fewer readings than this are not worth another thread.
+const READINGS_A_THREAD: usize = 250;
+
+type Points = Arc<Vec<Vec<(Moment, u64)>>>;
 
 pub struct Series<'e> {
     pub epochs: Vec<Epoch<'e>>,
     /// Each epoch's values of a counter, read from the text once however many keys are asked about.
-    points: RefCell<HashMap<Counter, Points>>,
+    points: RwLock<HashMap<Counter, Points>>,
 }
 
 impl<'e> Series<'e> {
@@ -103,17 +107,24 @@ impl<'e> Series<'e> {
             };
             epochs.push(Epoch { readings: vec![reading], zero, reset });
         }
-        Self { epochs, points: RefCell::default() }
+        Self { epochs, points: RwLock::default() }
+    }
+
+    fn points(&self, counter: Counter) -> Points {
+        let known = self.points.read().unwrap_or_else(PoisonError::into_inner).get(&counter).cloned();
+        known.unwrap_or_else(|| {
+            let read = |epoch: &Epoch<'_>| {
+                let readings = epoch.readings.par_iter().with_min_len(READINGS_A_THREAD);
+                readings.filter_map(|reading| Some((reading.at, counter.read(reading)?))).collect()
+            };
+            let points: Points = Arc::new(self.epochs.iter().map(read).collect());
+            self.points.write().unwrap_or_else(PoisonError::into_inner).insert(counter, points.clone());
+            points
+        })
     }
 
     pub fn rise(&self, counter: Counter, interval: Interval) -> Option<Rise> {
-        let read = |epoch: &Epoch<'_>| epoch.readings.iter().filter_map(|r| Some((r.at, counter.read(r)?))).collect();
-        let points = self
-            .points
-            .borrow_mut()
-            .entry(counter)
-            .or_insert_with(|| Rc::new(self.epochs.iter().map(read).collect()))
-            .clone();
+        let points = self.points(counter);
         let rises: Vec<_> = self
             .epochs
             .iter()

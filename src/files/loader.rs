@@ -5,17 +5,21 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use rayon::prelude::*;
 
 use super::aof::{self, manifest};
 use super::opened::{Meter, Opened, Raw};
 use super::persistence::{self, Circumstances};
 use super::textual::{self, Outcome, Text};
 use super::{Context, folder, rdb, snapshot, text};
-use crate::evidence::{Reading, Source};
+use crate::evidence::{Origin, OriginKind, Reading, Source};
 
 const KINDS: &str = "an RDB, an AOF, a log, a snapshot, exported metrics or pasted redis-cli output";
 /// Of one folder. They are all open at once, and a process may often hold only 1,024 files.
 const MOST_TEXTS: usize = 500;
+/// Snapshots are parsed in parallel, in batches of this number or size.
+const BATCH_SNAPSHOTS: usize = 128;
+const BATCH_BYTES: usize = 8 << 20;
 
 /// Reads files, folders and `-`, each once however often it is named.
 pub fn load(paths: &[PathBuf], context: &Context<'_>) -> Result<Vec<Source>> {
@@ -49,6 +53,8 @@ struct Argument<'a> {
     is_folder: bool,
     node_folder: Option<String>,
     texts: Vec<(PathBuf, Opened<'a>)>,
+    /// Read and yet to be parsed.
+    snapshots: Vec<(Vec<u8>, Origin)>,
     /// The index of the first source that came of it.
     first_source: Option<usize>,
     /// Some of it was read for an earlier argument.
@@ -60,6 +66,11 @@ struct Argument<'a> {
 impl Argument<'_> {
     fn is_file_beside(&self, other: &Self) -> bool {
         !self.is_folder && !other.is_folder && self.node_folder.is_some() && self.node_folder == other.node_folder
+    }
+
+    fn has_full_batch(&self) -> bool {
+        self.snapshots.len() >= BATCH_SNAPSHOTS
+            || self.snapshots.iter().map(|(json, _)| json.len()).sum::<usize>() >= BATCH_BYTES
     }
 
     /// A named file that cannot be read is an error; one in a folder is a gap.
@@ -90,6 +101,7 @@ impl<'a> Loader<'a> {
             is_folder,
             node_folder: if is_pipe { None } else { folder::of_node(path, self.context.known) },
             texts: Vec::new(),
+            snapshots: Vec::new(),
             first_source: None,
             repeats: false,
             skipped,
@@ -106,8 +118,25 @@ impl<'a> Loader<'a> {
                 "{} holds more than {MOST_TEXTS} logs and other files; name one node's folder, or the files themselves",
                 path.display()
             );
+            if argument.has_full_batch() {
+                self.parse_snapshots(&mut argument)?;
+            }
         }
+        self.parse_snapshots(&mut argument)?;
         Ok(argument)
+    }
+
+    fn parse_snapshots(&mut self, argument: &mut Argument<'_>) -> Result<()> {
+        let parse = |(json, origin): (Vec<u8>, Origin)| {
+            snapshot::parse(&json, &origin.name).map(|source| Source { origin, ..source })
+        };
+        for parsed in argument.snapshots.par_drain(..).map(parse).collect::<Vec<_>>() {
+            match parsed {
+                Ok(source) => self.add(source, argument),
+                Err(error) => argument.failed(error)?,
+            }
+        }
+        Ok(())
     }
 
     fn is_new(&mut self, path: &Path) -> bool {
@@ -128,7 +157,8 @@ impl<'a> Loader<'a> {
         // A server that has had no write leaves its AOF empty.
         let is_aof = is_aof || (file.head.is_empty() && argument.is_folder && file_name.ends_with(".aof"));
 
-        if manifest::recognises(&text_head) {
+        let is_snapshot = snapshot::recognises(&text_head);
+        if !is_snapshot && manifest::recognises(&text_head) {
             let listed = manifest::parse(&mut file.reader, &file.name)?;
             self.read_set(&path, &listed, argument)?;
         } else if let Some((manifest, listed)) = is_aof.then(|| self.manifest_of(&path)).flatten() {
@@ -145,11 +175,11 @@ impl<'a> Loader<'a> {
             let mut source = persistence::read(&mut file.reader, &file.name, known, self.context.question);
             file.finish(&mut source.origin);
             self.add_of_node(source, argument);
-        } else if snapshot::recognises(&text_head) {
+        } else if is_snapshot {
             let json = text::whole(&mut file.reader, &file.name, text::MOST_BYTES)?;
-            let mut source = snapshot::parse(&json, &file.name)?;
-            file.finish(&mut source.origin);
-            self.add(source, argument);
+            let mut origin = Origin::new(OriginKind::Snapshot, &file.name);
+            file.finish(&mut origin);
+            argument.snapshots.push((json, origin));
         } else if file.head.is_empty() {
             argument.foreign(path, &file)?;
         } else {

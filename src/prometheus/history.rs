@@ -99,13 +99,13 @@ fn absorb(reading: &mut Reading, labels: &Labels, value: f64) {
                 _ => size.average_ttl_ms = (value * 1000.0) as u64,
             }
         }
-        _ => reading.fields.extend(names::field(metric).map(|field| (field.into(), (value as i64).to_string().into()))),
+        _ => reading.fields.extend(names::field(metric).map(|field| (field, (value as i64).to_string()))),
     }
 }
 
 fn describe(reading: &mut Reading, labels: &Labels, scraped_seconds: f64) {
     if moment(scraped_seconds) == reading.at {
-        let fields = names::DESCRIPTIONS.iter().filter_map(|&name| Some((name.into(), exported(labels, name)?.into())));
+        let fields = names::DESCRIPTIONS.iter().filter_map(|&name| Some((name, exported(labels, name)?)));
         reading.fields.extend(fields);
     }
 }

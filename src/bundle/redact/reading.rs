@@ -13,7 +13,8 @@ const FAMILIES: &str = "acl active allocator aof async blocked client clients cl
 const WORDED_FIELDS: [&str; 5] = ["role", "_mode", "_policy", "_status", "_state"];
 
 pub(super) fn redact(reading: &mut Reading, aliases: &mut Aliases) {
-    reading.fields.retain(|name, value| field(name, value, aliases).map(|kept| *value = kept.into()).is_some());
+    reading.fields =
+        reading.fields.iter().filter_map(|(name, value)| Some((name, field(name, value, aliases)?))).collect();
     for (name, value) in &mut reading.settings {
         *value = setting(name, value, aliases);
     }

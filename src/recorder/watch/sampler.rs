@@ -77,7 +77,7 @@ impl Sampler {
 
         let info: Vec<_> = replies_to(Verb::Info).cloned().collect();
         let mut reading = session::parse_reading(&info, Span::new(Moment(sent / 1000), Moment(received / 1000)));
-        reading.fields.retain(|name, _| !NOISE.iter().any(|noise| name.starts_with(noise)));
+        reading.fields.retain(|name| !NOISE.iter().any(|noise| name.starts_with(noise)));
         if let Some(count) = hashes_with_field_ttl(&info) {
             reading.set_field(HASHES_WITH_FIELD_TTL, count);
         }

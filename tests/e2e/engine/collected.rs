@@ -56,7 +56,7 @@ fn the_collectors_find_the_same_on_the_engine_as_on_a_real_primary_and_replica()
         for (modelled, real) in modelled.traces.iter().zip(&real.traces) {
             assert_eq!(outline(modelled), outline(real));
             let [modelled, real] = [modelled, real].map(|trace| trace.readings.last().unwrap());
-            let invented: Vec<_> = modelled.fields.keys().filter(|name| !real.fields.contains_key(*name)).collect();
+            let invented: Vec<_> = modelled.fields.iter().filter(|(name, _)| real.text(name).is_none()).collect();
             assert!(invented.is_empty(), "a real server has no {invented:?}");
             assert_eq!(modelled.errors.iter().flatten().count(), real.errors.iter().flatten().count());
         }

@@ -207,7 +207,7 @@ fn split(readings: Vec<Reading>, holes: &Holes) -> Vec<Vec<Reading>> {
         if let Some(resumed) = holes.get(&reading.at) {
             // The other series go on through the hole, so the stretch before ends with their values.
             let mut others = reading.clone();
-            others.fields.retain(|name, _| !resumed.contains(&name.as_str()));
+            others.fields.retain(|name| !resumed.contains(&name));
             stretch.extend((!others.fields.is_empty()).then_some(others));
             stretches.push(std::mem::take(&mut stretch));
         }
