@@ -1,6 +1,7 @@
 //! Everything that the evidence says of a key and its servers, as one ordered story. It draws no conclusion.
 
 mod line;
+mod order;
 mod readings;
 mod render;
 mod story;

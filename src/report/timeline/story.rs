@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::ptr;
 
+use super::order::{Looks, Position, moments};
 use super::wording::Wording;
 use super::{Line, is_persistence, readings};
-use crate::evidence::{Key, Loaded, Moment, OriginKind, Reading, Span, Trace};
+use crate::evidence::{Key, Loaded, OriginKind, Reading, Trace};
 use crate::facts::node::{Node, Piece};
 use crate::facts::{Inquiry, Scene};
 use crate::phrase::{self, Calendar};
@@ -18,13 +19,12 @@ pub(super) fn tell(scene: &Scene<'_>, inquiry: &Inquiry, calendar: Calendar) -> 
     let mut told: HashSet<*const Trace> = HashSet::new();
     for (index, node) in scene.nodes.iter().enumerate() {
         let name = (scene.nodes.len() > 1).then(|| name(node, index));
-        let mut add = |piece: Piece<'_>, lines: Vec<Line>, live_look: bool| {
-            // A source's own order is certain, whatever its dates say.
-            let mut reached = Moment::EARLIEST;
-            for line in lines.into_iter().filter(|line| line.key.as_ref().is_none_or(|key| asked.contains(key))) {
-                reached = reached.max(moment(&line));
-                let (origin, node) = (piece.source.origin.name.clone(), name.clone().filter(|_| !piece.assumed));
-                placed.push((Position { live_look, at: reached }, Line { origin, node, ..line }));
+        let looks_at = Looks::on(node);
+        let mut add = |piece: Piece<'_>, mut lines: Vec<Line>, live_look: bool| {
+            lines.retain(|line| line.key.as_ref().is_none_or(|key| asked.contains(key)));
+            let (origin, node) = (&piece.source.origin.name, name.as_ref().filter(|_| !piece.assumed));
+            for (at, line) in moments(&lines, &looks_at).into_iter().zip(lines) {
+                placed.push((Position { live_look, at }, Line { origin: origin.clone(), node: node.cloned(), ..line }));
             }
         };
         for (piece, line) in between_readings(node, inquiry, wording) {
@@ -53,34 +53,6 @@ pub(super) fn tell(scene: &Scene<'_>, inquiry: &Inquiry, calendar: Calendar) -> 
     }
     placed.sort_by_key(|(position, _)| *position);
     placed.into_iter().map(|(_, line)| line).collect()
-}
-
-/// This run's own looks come last: all else had happened by then.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Position {
-    live_look: bool,
-    at: Moment,
-}
-
-/// Where in its span a line stands. Within a second, what creates goes first and what destroys goes last, so that
-/// another source's sighting falls between them.
-fn moment(line: &Line) -> Moment {
-    let when = line.when();
-    match (line.instant(), when.from.bounded(), line.kind) {
-        // A look's own time differs a little from that of its reading, and this happened between two readings.
-        (_, Some(from), "counter_rose" | "keys_fell" | "role_changed" | "setting_changed" | "counters_reset") => {
-            from.plus_ms((when.ms() / 2).min(500))
-        }
-        (Some(instant), ..) => instant,
-        (_, None, _) => when.to.bounded().unwrap_or(Moment::EARLIEST),
-        (_, Some(from), "removed" | "removals" | "targeted" | "flush" | "swap") => {
-            when.to.min(Span::second(from.0 / 1000).to)
-        }
-        // An AOF's base that is dated within its second was written by the end of that time, and before any record.
-        (_, Some(_), "remark") if when.ms() < 999 => when.to,
-        (_, Some(from), "saved") => from.plus_ms(1),
-        (_, Some(from), _) => from,
-    }
 }
 
 fn name(node: &Node<'_>, index: usize) -> String {

@@ -68,6 +68,20 @@ fn a_folder_and_a_live_look_make_one_story_in_order() {
 }
 
 #[test]
+fn a_removal_that_is_dated_to_its_second_stands_between_the_looks_of_that_second() {
+    let (server, keycase) = (logging_server(&newest_build(), &[]), Keycase::new());
+    let look = |file: &str| keycase.line(&format!("snapshot k -u {} -o {file} --no-state", server.url())).ok();
+    server.run("SET k v");
+    leave_this_second();
+    look("a.json");
+    server.run("DEL k");
+    look("b.json");
+    let events = events(&keycase, &format!("k -u {} -e {} -e a.json -e b.json", server.url(), server.dir().display()));
+    let story = ["written", "present", "removed", "absent", "absent"];
+    assert_eq!(kinds(&events, &story), story);
+}
+
+#[test]
 fn readings_show_restarts_changes_of_role_and_counters_that_rose() {
     let (primary, keycase) = (Server::start(&newest_build(), &[]), Keycase::new());
     let mut replica = replica_of(&primary, &[]);
