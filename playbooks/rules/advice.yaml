@@ -74,7 +74,7 @@ rules:
       - not key.gone
       - unless: [any: [expiries.at_most == 0, expiries.none_recorded], any: [evictions.at_most == 0, evictions.none_recorded], any: [removals.at_most == 0, removals.none_recorded], not restart.happened]
     then: {warns: gap}
-    because: It may have gone and been refilled; the table shows what could have taken it.
+    because: A key that is there now may have gone and been refilled; any cause that is not ruled out could have taken it.
     examples:
       fires: {key.present: true, key.gone: false}
       lookalike: {expiries.at_most: 0, evictions.at_most: 0, removals.at_most: 0, restart.happened: false}
@@ -148,13 +148,19 @@ rules:
 
   - id: next-add-evidence
     about: Files and metrics outlive the incident.
-    when: [any: [not key.present, question.mass], not known record.kind, not sighting.by_evidence, not known copy.kind, unless replica.lacks_it]
+    when:
+      - any: [not key.present, question.mass]
+      - not known record.kind
+      - not sighting.by_evidence
+      - not known copy.kind
+      - unless replica.lacks_it
+      - unless server.files_given
     then: {explains: unknown, rank: 50}
     because: ""
     next: ["Add the server's folder (AOF, RDB, log) with -e, or its metrics with --prometheus."]
     examples:
       fires: {sighting.by_evidence: false}
-      lookalike: {record.kind: unattributed}
+      lookalike: {server.files_given: true}
       lacks: [key.present]
 
   - id: next-record

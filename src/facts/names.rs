@@ -173,6 +173,7 @@ crate::catalogue! {
         SurvivorFile "survivor.file" Words, "An RDB file that still holds it, as a shell word.", NOT_SEEN;
         DumpPath "server.dump_path" Words, "The server's RDB file, as a shell word.", "`dir` was not seen";
         SavedSinceStart "server.saved_since_start" Flag, "This run has written its RDB file.", "no reading shows it";
+        HasFiles "server.files_given" Flag, "An AOF, RDB or log of these servers is among the evidence.", ALWAYS;
         Primary "server.primary" Text, "The address of the node that owns the key.", "no address is known";
         FullerDb "server.fuller_db" Count, "The fullest other database, when the one asked about is empty.", NOT_SEEN;
         ServerKeys "server.keys" Count, "Keys in the database at the end.", NO_SIZES;

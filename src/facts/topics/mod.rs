@@ -25,7 +25,7 @@ use super::fall::Fall;
 use super::life::Life;
 use super::stretch::Stretch;
 use super::{Fact, Sheet};
-use crate::evidence::{Key, Span};
+use crate::evidence::{Key, OriginKind, Span};
 pub(super) use record::kind as record_kind;
 pub use words::describe_actor;
 
@@ -55,6 +55,8 @@ fn fill_server(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     sheet.set(Fact::Mass, stretch.subject.is_none());
     sheet.set(Fact::Connect, stretch.inquiry.connection.clone());
     sheet.set(Fact::Primary, stretch.owner.address());
+    let mut pieces = stretch.nodes.iter().flat_map(|node| &node.pieces);
+    sheet.set(Fact::HasFiles, pieces.any(|piece| piece.is_dataset() || piece.kind() == OriginKind::Log));
     sheet.set(Fact::Stretch, stretch.span());
     sighting(sheet, stretch);
     database(sheet, stretch);
