@@ -11,7 +11,7 @@ conditions:
 rules:
   - id: delete-recorded
     about: A record that only a client's command can leave.
-    when: [lost, any: [record.kind == command, record.only_clients_write_so]]
+    when: [lost, any: [record.kind == command, [record.only_clients_write_so, unless key.may_have_migrated]]]
     then: {supports: delete, confidence: proven, basis: record, rank: 100, mechanism: command}
     because: "a client's [[{record.command} ]]command removed it {record.when} ({record.source})[[, sent by {removal.actor}]]"
     examples:
@@ -177,6 +177,7 @@ rules:
       - any: [removals.seen > 0, ttl_commands.seen > 0, counters.reset, known record.kind, not known removals.at_most]
       - any: [sighting.by_evidence, not known copy.kind]
       - unless may_have_been_refused
+      - unless key.may_have_migrated
       - eviction_remote
       - no_wipe_in_question
     then: {supports: delete, confidence: likely, rank: 60}

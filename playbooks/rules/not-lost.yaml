@@ -157,6 +157,27 @@ rules:
       lookalike: {copy.kind: other_database}
       lacks: [copy.kind]
 
+  - id: elsewhere-migrated-out-of-sight
+    about: Only MIGRATE removed keys, and a node that it may have gone to was not searched.
+    when: [key.may_be_stranded, migrations.seen >= removals.seen]
+    then: {supports: elsewhere, confidence: possible, rank: 45, mechanism: other_node}
+    because: MIGRATE ran, and it may be on a node that could not be searched
+    next: ["When every node answers, ask again; redis-cli --cluster check shows a migration that was left open."]
+    examples:
+      fires: {key.may_be_stranded: true, migrations.seen: 1, removals.seen: 1}
+      lookalike: {removals.seen: 40}
+      lacks: [removals.seen]
+
+  - id: elsewhere-perhaps-migrated
+    about: MIGRATE ran among other removing commands.
+    when: key.may_be_stranded
+    then: {supports: elsewhere, confidence: possible, rank: 30, mechanism: other_node}
+    because: MIGRATE ran, and it may be on a node that could not be searched
+    examples:
+      fires: {key.may_be_stranded: true}
+      lookalike: {key.may_be_stranded: false}
+      lacks: [key.may_be_stranded]
+
   - id: elsewhere-seen-here
     about: It was here, and is on no other node or database.
     when:
@@ -165,6 +186,7 @@ rules:
       - any: [not known copy.kind, copy.was_there_before]
       - not known survivor.node
       - unless key.migrated
+      - unless key.may_have_migrated
       - unless swaps.seen > 0
     then: {rules_out: elsewhere}
     because: evidence shows that it was here

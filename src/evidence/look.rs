@@ -59,6 +59,9 @@ pub struct Search {
     pub copies: Vec<Copy>,
     /// Whether every other database that holds keys was tried.
     pub all_databases: bool,
+    /// Whether it listed all that it holds in those of the keys' cluster slots that it does not own.
+    #[serde(default)]
+    pub all_slots: bool,
     /// The share of the database's names that SCAN went through, from 0 to 1.
     pub scanned: f64,
 }

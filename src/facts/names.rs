@@ -34,6 +34,8 @@ crate::catalogue! {
         TypeChanged "key.type_changed" Flag, "It is there with another type than it had.", ALWAYS;
         NewType "key.new_type" Text, "That other type.", "its type did not change";
         Resurrected "key.resurrected" Flag, "It went, and a restart or failover brought it back without a write.", ALWAYS;
+        MayHaveMigrated "key.may_have_migrated" Flag, "MIGRATE may have taken it to another node of its cluster.", ALWAYS;
+        MayBeStranded "key.may_be_stranded" Flag, "MIGRATE may have taken it to a node that was not searched.", ALWAYS;
         Migrated "key.migrated" Flag, "Its cluster slot is on another node than it was, or is moving.", ALWAYS;
 
         Sighted "sighting.exists" Flag, "Evidence, or the user, says that it existed.", ALWAYS;
@@ -126,6 +128,7 @@ crate::catalogue! {
         FlushWhen "flush.when" Period, "When the flush ran.", NOT_SEEN;
         FlushCommand "flush.command" Choice(&["FLUSHALL", "FLUSHDB"]), "Which it was.", NOT_SEEN;
         FlushHit "flush.hit" Flag, "It emptied the database asked about.", "nothing shows which database was flushed";
+        Migrations "migrations.seen" Count, "MIGRATE calls in a cluster that may account for its loss.", ALWAYS;
         MovesSeen "moves.seen" Count, "MOVE calls between the readings around the stretch.", NO_COUNTERS;
         SwapsSeen "swaps.seen" Count, "SWAPDB calls between the readings around the stretch.", NO_COUNTERS;
         SwapsAtLeast "swaps.at_least" Count, "SWAPDB calls certainly in the stretch.", NO_COUNTERS;

@@ -17,6 +17,7 @@ pub(super) const MOST_KEYS_WITH_VARIANTS: usize = 100;
 const MOST_KEYS_WITH_SCAN: usize = 4;
 const MOST_COPIES_BY_SCAN: usize = 12;
 const MOST_DATABASE_LOOKS: usize = 50_000;
+const MOST_LISTED_NAMES: usize = 1000;
 const BATCH_NAMES: usize = 5000;
 const TIGHT_BATCH_NAMES: usize = 100;
 /// Assumed where INFO does not list the databases.
@@ -70,6 +71,8 @@ impl Searcher<'_> {
             }
         })?;
         let mut copies = self.described(copies)?;
+        let is_whole = |reply: &Reply| reply.error().is_none() && reply.items().len() < MOST_LISTED_NAMES;
+        let all_slots = missing.len() <= MOST_KEYS_WITH_VARIANTS && listed.iter().all(is_whole);
         let listed: HashSet<_> = listed.iter().flat_map(Reply::items).filter_map(Reply::bytes).collect();
         let stranded = missing.iter().filter(|key| listed.contains(key.0.as_slice()));
         copies.extend(stranded.map(|&key| guess(key, key.clone(), db, Likeness::Same)));
@@ -80,6 +83,7 @@ impl Searcher<'_> {
             when,
             copies,
             all_databases: tries_all_databases && tried.all_answered && self.session.allows(Verb::Select),
+            all_slots,
             scanned: if scanned_for.is_empty() { 0.0 } else { share },
         });
         let matched = matched.len() as u64;
@@ -171,7 +175,10 @@ impl Searcher<'_> {
     fn listings_of_foreign_slots(&self, missing: &[&Key]) -> Vec<Request> {
         let slots = missing.iter().take(MOST_KEYS_WITH_VARIANTS).map(|key| key.slot());
         let foreign: BTreeSet<_> = slots.filter(|&slot| !self.place.serves(slot)).collect();
-        foreign.into_iter().map(|slot| Verb::ClusterGetkeysinslot.with(slot.to_string()).and("1000")).collect()
+        foreign
+            .into_iter()
+            .map(|slot| Verb::ClusterGetkeysinslot.with(slot.to_string()).and(MOST_LISTED_NAMES.to_string()))
+            .collect()
     }
 }
 

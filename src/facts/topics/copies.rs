@@ -43,7 +43,7 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, key: &Key, life
     sheet.set(Fact::CopyIsOld, life.sighting.is_some_and(|sighting| was_there_by(copy, &sighting, stretch)));
 }
 
-fn latest_search<'e>(node: &Node<'e>, is_live: bool) -> Option<&'e Search> {
+pub(super) fn latest_search<'e>(node: &Node<'e>, is_live: bool) -> Option<&'e Search> {
     match is_live {
         true => node.live()?.search.as_ref(),
         false => node.pieces.iter().find_map(|piece| piece.trace.search.as_ref()),

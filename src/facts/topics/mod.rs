@@ -12,6 +12,7 @@ mod key;
 mod loaded;
 mod mass;
 mod memory;
+mod migration;
 mod policy;
 mod record;
 mod removal;
@@ -35,9 +36,10 @@ pub(super) fn of_key(stretch: &Stretch<'_, '_>, key: &Key, life: &Life<'_>) -> S
     key::fill(&mut sheet, stretch, key, life);
     fill_server(&mut sheet, stretch);
     targeted::fill(&mut sheet, stretch, life);
-    record::fill(&mut sheet, stretch, life);
     whereabouts::fill(&mut sheet, stretch, life);
     copies::fill(&mut sheet, stretch, key, life);
+    migration::fill(&mut sheet, stretch, life);
+    record::fill(&mut sheet, stretch, life);
     sheet.set(Fact::InWindow, key::went_in_window(&sheet, stretch.window(), life));
     sheet
 }

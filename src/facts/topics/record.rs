@@ -21,7 +21,7 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
         (None, Some((last_write, removal))) => (last_write, Some(removal)),
         (None, None) => return,
     };
-    let is_last = finality::is_last(stretch, life, record);
+    let is_last = finality::is_last(stretch, life, record) && !sheet.holds(Fact::MayHaveMigrated);
     sheet.set(Fact::RecordKind, kind(removal));
     sheet.set(Fact::RecordCertain, is_last && inferred.is_none() && is_reliable(stretch, life, record));
     let is_recent = is_last || record.when.to >= stretch.window().from;

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use super::incident::*;
-use crate::support::{Keycase, Relay, Server, catch_up, cluster, cut_link, newest_build, on_every_build, replica_of};
+use crate::support::{
+    Keycase, Relay, Server, assert_cause, catch_up, cluster, cut_link, newest_build, on_every_build, replica_of,
+};
 
 #[test]
 fn a_key_in_another_database_is_found_and_a_namesake_excuses_nothing() {
@@ -88,6 +90,43 @@ fn a_cluster_is_entered_from_any_node_and_a_migrating_key_is_followed() {
         source.run(&format!("CLUSTER SETSLOT {slot} STABLE"));
         assert_verdict(&ask(&nodes[1]), ["elsewhere", "other_node", "likely"]);
     });
+}
+
+#[test]
+fn the_del_that_migrate_leaves_behind_is_not_taken_for_a_clients_delete() {
+    on_every_build(|build| {
+        let lazy = ["appendonly yes", "appendfsync always", "lazyfree-lazy-expire yes", "lazyfree-lazy-eviction yes"];
+        let mut nodes = cluster(build, 2, &[&lazy[..], &["cluster-require-full-coverage no"]].concat());
+        outwait_uptime_rounding();
+        let source = nodes.remove(nodes.iter().position(|node| node.try_run(&format!("SET {KEY} v")).is_ok()).unwrap());
+        let (target, keycase) = (&mut nodes[0], Keycase::new());
+        let question = format!("{KEY} -u {} --no-state", source.url());
+        keycase.line(&format!("snapshot {question} -o before.json")).ok();
+        let slot = source.get::<u16>(&format!("CLUSTER KEYSLOT {KEY}"));
+        target.run(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", source.get::<String>("CLUSTER MYID")));
+        source.run(&format!("MIGRATE 127.0.0.1 {} {KEY} 0 30000", target.port));
+
+        let evidence = ["-e before.json".to_owned(), format!("-e before.json -e {}", source.dir().display())];
+        let ask =
+            |options: &str| evidence.each_ref().map(|given| keycase.case(&format!("{question} {given} {options}")));
+        ask("").iter().for_each(|case| assert_verdict(case, ["elsewhere", "other_node", "likely"]));
+        ask("--no-discover").iter().for_each(|case| assert_verdict(case, ["elsewhere", "other_node", "possible"]));
+        target.kill();
+        ask("").iter().for_each(|case| assert_verdict(case, ["elsewhere", "other_node", "possible"]));
+    });
+}
+
+#[test]
+fn a_delete_is_still_proven_in_a_cluster_that_migrates_other_keys_if_every_node_is_searched() {
+    let nodes = cluster(&newest_build(), 2, &[]);
+    let [source, target] =
+        if nodes[0].try_run("MSET {a}1 v {a}2 v").is_ok() { [0, 1] } else { [1, 0] }.map(|at| &nodes[at]);
+    source.run("MSET {a}1 v {a}2 v");
+    let (keycase, slot) = (Keycase::new(), source.get::<u16>("CLUSTER KEYSLOT a"));
+    keycase.line(&format!("snapshot {{a}}1 -u {} -o before.json", source.url())).ok();
+    target.run(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", source.get::<String>("CLUSTER MYID")));
+    source.run_all([format!("MIGRATE 127.0.0.1 {} {{a}}2 0 30000", target.port), "DEL {a}1".into()]);
+    assert_cause(&keycase.case(&format!("{{a}}1 -u {} -e before.json", source.url())), "delete", &["proven"]);
 }
 
 #[test]
