@@ -55,6 +55,8 @@ pub struct Behaviour {
     pub resumes_history_from_snapshot: bool,
     /// The replication offset survives a restart from the AOF.
     pub resumes_offset_from_aof: bool,
+    /// CLUSTER GETKEYSINSLOT lists keys in a slot that the node neither owns nor imports.
+    pub lists_stranded_keys: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +116,7 @@ impl Behaviour {
                 () => Sampling::ChainHeads,
             },
             resumes_history_from_snapshot: redis(7, 0),
+            lists_stranded_keys: !redis(8, 0),
             resumes_offset_from_aof: redis(8, 0),
         }
     }

@@ -106,15 +106,23 @@ impl<'a, 'e> Stretch<'a, 'e> {
     /// A reading taken with the sighting, or the last one before it.
     pub fn reading_at_sighting(&self) -> Option<&'e Reading> {
         let (node, seen) = self.seen_on.zip(self.seen)?;
-        self.reading_with_sighting().or_else(|| node.with_role_before(seen.from))
+        match self.was_seen_changing() {
+            true => node.with_role_before(seen.from.plus_ms(-1)),
+            false => self.reading_with_sighting().or_else(|| node.with_role_before(seen.from)),
+        }
     }
 
     /// A node's reading from the sighting, or its first one after it, which counts the write that made the key.
     pub fn reading_since_sighting(&self, node: &Node<'e>) -> Option<&'e Reading> {
         let (holder, seen) = self.seen_on.zip(self.seen)?;
         let later = &node.readings[node.readings.partition_point(|reading| reading.at <= seen.to)..];
-        let with_it = self.reading_with_sighting().filter(|_| node.is(holder));
+        let with_it = self.reading_with_sighting().filter(|_| node.is(holder) && !self.was_seen_changing());
         with_it.or_else(|| later.iter().copied().find(|reading| reading.role().is_some()))
+    }
+
+    /// A recorded write is dated by a span, and a reading within that span can be from before the write or after it.
+    fn was_seen_changing(&self) -> bool {
+        self.life().and_then(|life| life.sighting).is_some_and(|sighting| sighting.change().is_some())
     }
 
     /// Only the look's own source can vouch that a reading is of the same run; another's may share just its second.

@@ -2,6 +2,7 @@
 
 use super::copies::latest_search;
 use crate::evidence::{Moment, Removal};
+use crate::facts::behaviour::Behaviour;
 use crate::facts::counter::Counter;
 use crate::facts::life::Life;
 use crate::facts::node::Node;
@@ -24,7 +25,10 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
 fn searched_other_shards(stretch: &Stretch<'_, '_>) -> bool {
     let is_other_primary = |node: &&Node<'_>| node.shard != stretch.owner.shard && !node.is_replica_at(Moment::LATEST);
     let others = stretch.scene.nodes.iter().filter(is_other_primary);
-    let was_searched = |node| latest_search(node, stretch.scene.is_live()).is_some_and(|search| search.all_slots);
+    let was_searched = |node: &Node<'_>| {
+        node.version().is_some_and(|version| Behaviour::of(version).lists_stranded_keys)
+            && latest_search(node, stretch.scene.is_live()).is_some_and(|search| search.all_slots)
+    };
     let slots = others.clone().chain([stretch.owner]).flat_map(|node| node.slots());
     let served: usize = slots.map(|&(first, last)| (first..=last).len()).sum();
     served >= 16_384 && others.into_iter().all(was_searched)

@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use super::{Audit, audit, repeat, sound};
 use crate::reproduce::evict_all;
-use crate::support::{Build, Keycase, Process, Server, cut_link, newest_build, on_every_build, replica_of, wait_until};
+use crate::support::{
+    Build, Keycase, Process, Server, cut_link, eventually, newest_build, on_every_build, replica_of, wait_until,
+};
 
 use Cause::{Delete, Eviction, FailoverRestore, Ttl};
 use Confidence::{Likely, Possible, Proven};
@@ -161,7 +163,12 @@ impl Recorder {
     /// It writes what it has heard a moment later.
     #[track_caller]
     fn await_verdict(&self, server: &Server, cause: Cause, confidence: Confidence) {
-        wait_until(&format!("{cause:?} to be {confidence:?}"), || self.gives(server, cause) >= confidence);
+        let mut last = Value::Null;
+        let is_reached = eventually(|| {
+            last = self.ask(server, cause);
+            given(&last, cause) >= confidence
+        });
+        assert!(is_reached, "{cause:?} is not {confidence:?}: {last:#}");
     }
 
     /// Writes the key that a restart or failover is to take.

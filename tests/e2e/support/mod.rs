@@ -15,6 +15,6 @@ pub use binary::{Keycase, Outcome};
 pub use ports::free_port;
 pub use process::Process;
 pub use relay::Relay;
-pub use server::{Build, Server, builds, newest_build, on_every_build, wait_until};
+pub use server::{Build, Server, builds, eventually, newest_build, on_every_build, wait_until};
 pub use topology::{catch_up, cluster, cut_link, replica_of, sentinel_for};
 pub use verdict::{assert_cause, assert_honest, assert_verdict, status};

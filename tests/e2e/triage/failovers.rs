@@ -3,9 +3,13 @@
 use std::collections::HashMap;
 use std::fs;
 
+use keycase::evidence::{Change, Event, Happening, Moment, Span, Ttl};
+use keycase::files::snapshot;
+
 use super::incident::*;
 use crate::support::{
-    Keycase, Server, catch_up, cluster, cut_link, newest_build, on_every_build, replica_of, sentinel_for, wait_until,
+    Keycase, Server, assert_cause, catch_up, cluster, cut_link, newest_build, on_every_build, replica_of, sentinel_for,
+    wait_until,
 };
 
 /// The file that a server which has never rewritten its AOF is appending to.
@@ -246,6 +250,28 @@ fn a_backup_of_the_old_primary_does_not_show_that_the_new_one_had_the_key() {
     churn(&new);
     let case = keycase.case(&format!("{KEY} -u {} -e before.json -e backup.rdb", new.url()));
     assert_verdict(&case, ["failover_restore", "unreplicated_write", "likely"]);
+}
+
+#[test]
+fn a_reading_within_the_span_of_a_recorded_write_does_not_show_that_the_replica_had_it() {
+    let (mut old, keycase) = (busy(&newest_build(), &["repl-ping-replica-period 3600"]), Keycase::new());
+    let new = replica_of(&old, &[]);
+    outwait_uptime_rounding();
+    cut_link(&new);
+    keycase.line(&format!("snapshot -u {} -o before.json --no-state", old.url())).ok();
+    old.run(&format!("SET {KEY} v"));
+    // As a recorder dates a write that comes just after one of its samples.
+    let mut recorded = snapshot::read(&keycase.path("before.json")).unwrap();
+    let trace = recorded.traces.iter_mut().find(|trace| trace.asked).unwrap();
+    let when = Span::new(trace.readings[0].at, Moment(chrono::Utc::now().timestamp_millis()));
+    let change = Change::Written { command: "set".into(), type_name: Some("string".into()), ttl: Some(Ttl::None) };
+    trace.events.push(Event::new(when, Happening::Key { key: KEY.into(), db: Some(0), change }));
+    snapshot::write(&recorded, fs::File::create(keycase.path("before.json")).unwrap()).unwrap();
+    old.kill();
+    new.run("REPLICAOF NO ONE");
+    churn(&new);
+    let case = keycase.case(&format!("{KEY} -u {} -e before.json", new.url()));
+    assert_cause(&case, "failover_restore", &["likely", "possible"]);
 }
 
 #[test]

@@ -111,6 +111,9 @@ fn the_del_that_migrate_leaves_behind_is_not_taken_for_a_clients_delete() {
             |options: &str| evidence.each_ref().map(|given| keycase.case(&format!("{question} {given} {options}")));
         ask("").iter().for_each(|case| assert_verdict(case, ["elsewhere", "other_node", "likely"]));
         ask("--no-discover").iter().for_each(|case| assert_verdict(case, ["elsewhere", "other_node", "possible"]));
+        target.run(&format!("CLUSTER SETSLOT {slot} STABLE"));
+        // Some versions no longer list the key then.
+        ask("").iter().for_each(|case| assert_cause(case, "elsewhere", &["likely", "possible"]));
         target.kill();
         ask("").iter().for_each(|case| assert_verdict(case, ["elsewhere", "other_node", "possible"]));
     });
