@@ -39,6 +39,19 @@ conditions:
     - unless deadline.passed
     - unless: [deadline.current, not known deadline.passed, ttl_commands.seen == 1]
     - not known clock.jump
+  # Valkey does the same with HEXPIRE and a hash's last field.
+  field_expired_by_command:
+    - record.kind == fields_expired
+    - server.calls_past_deadline_expiry
+    - field_ttl_commands.seen > 0
+    - deadline.current
+    - not deadline.on_fields
+    - key.type == hash
+  field_may_have_expired_by_command:
+    - record.kind == fields_expired
+    - server.calls_past_deadline_expiry
+    - unless field_ttl_commands.seen == 0
+    - unless: [deadline.current, deadline.on_fields, field_ttl_commands.seen == 1]
   # An unseen write may have cut its TTL, and a flush or an eviction cleared it before any expiry was counted.
   may_have_lingered:
     - unless deadline.current
@@ -73,6 +86,8 @@ conditions:
         - [restart.loaded == rdb, not restart.unsaved_at_sighting]
   restarted_after_sighting: [restart.happened, restart.after_sighting, not known record.kind]
   certainly_restarted_empty: [restarted_after_sighting, restart.loaded == nothing]
+  # Nothing shows which node had it, and slots were changing hands.
+  may_have_changed_node: [slot_moves.seen > 0, not sighting.by_evidence]
   # No restart or change of primary can have taken it.
   dataset_steady:
     any:
@@ -83,4 +98,5 @@ conditions:
         - unless: [reloads.seen > 0, not known promotion.happened]
         - unless resync.foreign
         - unless key.migrated
+        - unless may_have_changed_node
   no_wipe_in_question: [dataset_steady, unless may_have_been_flushed]

@@ -8,6 +8,8 @@ conditions:
   # SET, COPY and RESTORE replace a key without counting as a removal.
   may_have_been_replaced:
     any: [key.type_changed, [key.present, not key.gone, unless writes.at_most == 0]]
+  # Commands are counted on the primary, and a writable replica takes its own.
+  lost_by_a_replica: [replica.lacks_it, replica.had_it]
 rules:
   - id: delete-recorded
     about: A record that only a client's command can leave.
@@ -68,6 +70,18 @@ rules:
       fires: {record.kind: past_deadline}
       lookalike: {record.kind: expired}
       lacks: [record.kind]
+
+  - id: delete-field-past-deadline
+    about: Valkey publishes HEXPIRE with a past time as an expiry; a real field TTL would have been recorded first.
+    when: [lost, field_expired_by_command]
+    then: {supports: delete, confidence: likely, basis: record, rank: 95, mechanism: past_deadline}
+    because: "its last field had no TTL, and went as a client gave a field one {record.when} ({record.source})"
+    examples:
+      fires:
+        {record.kind: fields_expired, server.calls_past_deadline_expiry: true, field_ttl_commands.seen: 1,
+         deadline.current: true, deadline.on_fields: false, key.type: hash}
+      lookalike: {deadline.on_fields: true}
+      lacks: [field_ttl_commands.seen]
 
   - id: delete-flush-recorded
     about: A flush follows the key's last write in one record of both.
@@ -227,7 +241,7 @@ rules:
 
   - id: delete-open-as-an-expiry
     about: Valkey publishes a deadline in the past as an expiry.
-    when: [lost, may_have_expired_by_command]
+    when: [lost, any: [may_have_expired_by_command, field_may_have_expired_by_command]]
     then: {leaves_open: delete}
     because: only if a client gave it a deadline in the past
     examples:
@@ -237,7 +251,7 @@ rules:
 
   - id: delete-none-counted
     about: No command that can remove a key ran. Commands inside scripts and transactions are counted too.
-    when: [removals.at_most == 0, unless may_have_been_replaced, unless record.kind != unattributed]
+    when: [removals.at_most == 0, unless may_have_been_replaced, unless record.kind != unattributed, unless lost_by_a_replica]
     then: {rules_out: delete}
     because: no command that can remove a key ran {removals.when}
     examples:
@@ -247,7 +261,12 @@ rules:
 
   - id: delete-none-recorded
     about: A source that records removals by name covered the whole stretch, and no flush was counted.
-    when: [removals.none_recorded, flushes.at_most == 0, unless may_have_been_replaced, not known record.kind]
+    when:
+      - removals.none_recorded
+      - flushes.at_most == 0
+      - unless may_have_been_replaced
+      - not known record.kind
+      - unless lost_by_a_replica
     then: {rules_out: delete}
     because: its removal by a client would have been recorded, and was not
     examples:

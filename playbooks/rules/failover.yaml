@@ -82,7 +82,7 @@ rules:
       - took_enough
       - restart_in_question
       - unless deadline.order == before
-      - unless: [any: [restart.loaded == aof, restart.loaded_as_many], removals.at_least > 0, unless removals.none_recorded]
+      - unless: [unless restart.count > 1, any: [restart.loaded == aof, restart.loaded_as_many], removals.at_least > 0, unless removals.none_recorded]
       - any: [sighting.exists, question.mass, unless evictions.at_least > 0]
     then: {supports: failover_restore, confidence: possible, rank: 70}
     because: the server started {restart.when}[[ after {restart.previous_end}]][[ and read {restart.keys_loaded:key} from its RDB file]]
@@ -143,13 +143,31 @@ rules:
 
   - id: slot-moved-without-it
     about: A slot can be given to another node without its keys.
-    when: [lost, not known record.kind, key.migrated, sighting.by_evidence]
+    when: [unexplained, key.migrated, sighting.by_evidence]
     then: {supports: failover_restore, confidence: possible, rank: 50, mechanism: slot_moved}
     because: its slot has moved to another node since it was seen
     examples:
       fires: {key.migrated: true, sighting.by_evidence: true}
       lookalike: {key.present: true}
       lacks: [key.migrated]
+
+  - id: reload-and-nothing-else
+    about: A resync or DEBUG RELOAD replaces the data within one run, and no command removed the key.
+    when:
+      - lost
+      - not known record.kind
+      - sighting.by_evidence
+      - not restart.happened
+      - unless promotion.happened
+      - reloads.seen > 0
+      - any: [removals.at_most == 0, [removals.none_recorded, flushes.at_most == 0]]
+      - unless key.type_changed
+    then: {supports: failover_restore, confidence: possible, rank: 24, mechanism: full_resync}
+    because: a command that can replace the data (REPLICAOF, FAILOVER, DEBUG) ran, and none that removes a key
+    examples:
+      fires: {sighting.by_evidence: true, restart.happened: false, reloads.seen: 1, removals.at_most: 0}
+      lookalike: {removals.at_most: 3}
+      lacks: [reloads.seen]
 
   - id: dataset-unchanged
     about: The same run kept its role, and nothing reloaded or swapped its data. A run id alone would not show that.
@@ -158,6 +176,7 @@ rules:
       - not promotion.happened
       - unless resync.foreign
       - unless key.migrated
+      - unless may_have_changed_node
       - unless reloads.seen > 0
       - unless swaps.seen > 0
     then: {rules_out: failover_restore}
@@ -206,6 +225,16 @@ rules:
       fires: {restart.happened: false, reloads.seen: 1}
       lookalike: {reloads.seen: 0}
       lacks: [reloads.seen]
+
+  - id: dataset-open-slot-moves
+    about: A slot can be given to another node without its keys.
+    when: may_have_changed_node
+    then: {leaves_open: failover_restore}
+    because: cluster slots have changed hands, and a slot can move without its keys
+    examples:
+      fires: {slot_moves.seen: 2, sighting.by_evidence: false}
+      lookalike: {sighting.by_evidence: true}
+      lacks: [slot_moves.seen]
 
   - id: dataset-by-split-brain
     about: An old primary takes writes until it learns of the new one, and then drops them.

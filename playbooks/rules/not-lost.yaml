@@ -187,6 +187,7 @@ rules:
       - not known survivor.node
       - unless key.migrated
       - unless key.may_have_migrated
+      - unless replica.lacks_it
       - unless swaps.seen > 0
     then: {rules_out: elsewhere}
     because: evidence shows that it was here
@@ -246,6 +247,7 @@ rules:
       - unless may_have_been_flushed
       - unless restart.happened
       - unless promotion.happened
+      - unless may_have_changed_node
       - unless sighting.exists
     then: {supports: never_written, confidence: likely, rank: 50}
     because: a write of it {stretch.when} would have been seen, and there was none

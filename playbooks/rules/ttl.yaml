@@ -34,7 +34,7 @@ rules:
 
   - id: ttl-last-field-recorded
     about: A hash goes with its last field, and that is published as `hexpired` and then `del`.
-    when: [lost, record.kind == fields_expired, unless record.may_be_a_command]
+    when: [lost, record.kind == fields_expired, unless record.may_be_a_command, unless field_may_have_expired_by_command]
     then: {supports: ttl, confidence: proven, basis: record, rank: 100, mechanism: fields_expired}
     because: "its last field expired {record.when} ({record.source})"
     next: [Check the field TTLs that the writer sets with HEXPIRE or HSETEX; the key's own TTL does not show them.]
@@ -44,8 +44,10 @@ rules:
       lacks: [record.kind]
 
   - id: ttl-last-field-recorded-among-deletes
-    about: A hash that loses one field and is deleted in the same instant sends the same events, which is rare.
-    when: [lost, record.may_be_a_command]
+    about: >-
+      A hash that loses one field and is deleted in the same instant sends the same events, and so on Valkey does one
+      whose last field gets a deadline in the past. Both are rare.
+    when: [lost, any: [record.may_be_a_command, field_may_have_expired_by_command], unless field_expired_by_command]
     then: {supports: ttl, confidence: likely, basis: record, rank: 90, mechanism: fields_expired}
     because: "it went as a field expired {record.when} ({record.source}), so that was probably its last"
     next: [Check the field TTLs that the writer sets with HEXPIRE or HSETEX; the key's own TTL does not show them.]

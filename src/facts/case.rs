@@ -85,13 +85,12 @@ fn earlier_disappearances(life: &Life<'_>, window: Span) -> Vec<Disappearance> {
 
 fn home(stretch: &Stretch<'_, '_>, owner: usize) -> Home {
     let node = stretch.asked;
-    let is_in_cluster = || node.pieces.iter().any(|piece| piece.trace.identity.cluster_id.is_some());
     Home {
         owner,
         address: node.address().map(str::to_owned),
         role: node.role_at(Moment::LATEST),
         version: node.version(),
         run_id: node.last(Reading::run_id).map(str::to_owned),
-        slot: stretch.subject.filter(|_| is_in_cluster()).map(|(key, _)| key.slot()),
+        slot: stretch.subject.filter(|_| node.is_in_cluster).map(|(key, _)| key.slot()),
     }
 }

@@ -18,6 +18,8 @@ pub enum Counter {
     Removals(Option<&'static str>),
     Deletes,
     TtlCommands,
+    FieldTtlCommands,
+    SlotMoves,
     Flushes,
     FlushAlls,
     Swaps,
@@ -63,6 +65,10 @@ impl Counter {
             Self::Removals(type_name) => effect.removes(type_name),
             Self::Deletes => effect == Effect::Deletes,
             Self::TtlCommands => effect == Effect::SetsTtl,
+            Self::FieldTtlCommands => effect == Effect::SetsTtl && command.starts_with('h'),
+            Self::SlotMoves => {
+                matches!(command.strip_prefix("cluster|"), Some("setslot" | "migration" | "migrateslots" | "syncslots"))
+            }
             Self::Flushes => matches!(effect, Effect::FlushesAll | Effect::FlushesDb),
             Self::FlushAlls => effect == Effect::FlushesAll,
             Self::Swaps => effect == Effect::Swaps,

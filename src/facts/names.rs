@@ -34,7 +34,7 @@ crate::catalogue! {
         TypeChanged "key.type_changed" Flag, "It is there with another type than it had.", ALWAYS;
         NewType "key.new_type" Text, "That other type.", "its type did not change";
         Resurrected "key.resurrected" Flag, "It went, and a restart or failover brought it back without a write.", ALWAYS;
-        MayHaveMigrated "key.may_have_migrated" Flag, "MIGRATE may have taken it to another node of its cluster.", ALWAYS;
+        MayHaveMigrated "key.may_have_migrated" Flag, "It may have left with a migration or with its cluster slot.", ALWAYS;
         MayBeStranded "key.may_be_stranded" Flag, "MIGRATE may have taken it to a node that was not searched.", ALWAYS;
         Migrated "key.migrated" Flag, "Its cluster slot is on another node than it was, or is moving.", ALWAYS;
 
@@ -84,6 +84,7 @@ crate::catalogue! {
         ExpiriesAtMost "expiries.at_most" Count, "The most expiries that the stretch can hold.", NOT_COVERED;
         ExpiriesWhen "expiries.when" Period, "The time that `expiries.seen` covers.", NO_COUNTERS;
         FieldExpiriesSeen "field_expiries.seen" Count, "Hash fields that expired between those readings.", NO_COUNTERS;
+        FieldTtlCommandsSeen "field_ttl_commands.seen" Count, "Calls of HEXPIRE and its kin between those readings.", NO_COUNTERS;
         TtlCommandsSeen "ttl_commands.seen" Count, "Calls of EXPIRE and its kin between those readings.", NO_COUNTERS;
         ExpirySilent "expiries.none_recorded" Flag, "Its expiry would have been recorded, and was not.", ALWAYS;
 
@@ -160,6 +161,7 @@ crate::catalogue! {
         BytesBehind "promotion.bytes_behind" Bytes, "Replication stream that the new primary never got.", NO_PROMOTION;
         SplitBrain "promotion.split_brain" Flag, "The old primary took writes, or still does, after the promotion.", NO_PROMOTION;
         Resynced "resync.foreign" Flag, "The node that held it has since copied a primary that never had it.", ALWAYS;
+        SlotMoves "slot_moves.seen" Count, "Calls that give a cluster slot to another node.", NO_COUNTERS;
         ReloadsSeen "reloads.seen" Count, "Calls on any node of the shard that can change its role or reload its data.", NO_COUNTERS;
 
         OnPrimaryOnly "replica.lacks_it" Flag, "The node asked is a replica without it, and its primary has it.", ALWAYS;

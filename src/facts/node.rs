@@ -17,6 +17,7 @@ pub struct Node<'e> {
     pub pieces: Vec<Piece<'e>>,
     /// Nodes with the same number replicate one another.
     pub shard: usize,
+    pub is_in_cluster: bool,
     /// The dated readings from all sources, oldest first.
     pub readings: Vec<&'e Reading>,
     /// What happened to the server, as opposed to a key.
@@ -55,6 +56,8 @@ impl<'e> Node<'e> {
             live: pieces.iter().find(|piece| piece.is_live()).map(|piece| piece.trace),
             undated: pieces.iter().copied().filter(|piece| piece.undated().next().is_some()).collect(),
             role_changes: role_changes.collect(),
+            is_in_cluster: (pieces.iter().map(|piece| piece.trace))
+                .any(|trace| !trace.slots.is_empty() || trace.identity.cluster_id.is_some()),
             witnesses: pieces.iter().filter_map(Witness::of).collect(),
             pieces,
             shard,

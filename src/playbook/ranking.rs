@@ -41,6 +41,8 @@ pub struct Ranking<'r> {
     /// One for each cause: the supported ones by strength, then those that stand, then those ruled out.
     pub candidates: Vec<Candidate<'r>>,
     pub fired: Vec<Fired<'r>>,
+    /// The rules excluded every way to lose a key that was lost.
+    pub is_contradictory: bool,
 }
 
 impl<'r> Ranking<'r> {
@@ -63,6 +65,19 @@ impl<'r> Ranking<'r> {
                 Conclusion::Warns(_) => {}
             }
         }
+        // A key that was seen and is gone went somehow, so a source has missed something and excludes nothing.
+        let is_loss = |candidate: &&mut Candidate<'_>| Cause::LOSSES.contains(&candidate.cause);
+        let has_gone =
+            sheet.holds(Fact::Gone) && sheet.holds(Fact::SightedByEvidence) && sheet.get(Fact::Present).is_some();
+        let is_contradictory = has_gone
+            && candidates.iter_mut().filter(is_loss).all(|candidate| candidate.is_ruled_out())
+            && candidates.iter().all(|candidate| candidate.support().is_none());
+        if is_contradictory {
+            candidates
+                .iter_mut()
+                .filter(is_loss)
+                .for_each(|candidate| (candidate.supports, candidate.exclusions) = Default::default());
+        }
         let strength = |support: &Support| (support.confidence, support.rank);
         for candidate in &mut candidates {
             candidate.supports.sort_by_key(|(_, support)| Reverse(strength(support)));
@@ -71,7 +86,7 @@ impl<'r> Ranking<'r> {
                 .sort_by_key(|rule| Reverse(if let Conclusion::Explains { rank, .. } = rule.then { rank } else { 0 }));
         }
         candidates.sort_by_key(|candidate| (candidate.is_ruled_out(), Reverse(candidate.support().map(strength))));
-        Self { candidates, fired }
+        Self { candidates, fired, is_contradictory }
     }
 
     pub fn leader(&self) -> Option<&Candidate<'r>> {

@@ -109,3 +109,22 @@ fn a_command_that_yaml_takes_for_a_map_is_refused_and_not_dropped() {
 fn examples_catch_a_rule_that_fires_too_easily() {
     assert_eq!(load(&RULE.replace("> 10", "> 9")).unwrap().rules[0].failures(), ["it fires for `lookalike`"]);
 }
+
+#[test]
+fn exclusions_that_leave_no_way_to_lose_a_lost_key_are_all_dropped() {
+    use crate::facts::{Fact, Sheet};
+    use crate::playbook::{Cause, Ranking, Rules};
+
+    let (rules, mut sheet) = (Rules::with(&[]).unwrap(), Sheet::default());
+    [Fact::Present, Fact::Restarted, Fact::Promoted].into_iter().for_each(|fact| sheet.set(fact, false));
+    [Fact::ExpiriesAtMost, Fact::EvictionsAtMost, Fact::RemovalsAtMost]
+        .into_iter()
+        .for_each(|fact| sheet.set(fact, 0_u64));
+    sheet.set(Fact::Gone, true);
+    for was_seen in [false, true] {
+        sheet.set(Fact::SightedByEvidence, was_seen);
+        let ranking = Ranking::of(&rules, &sheet);
+        assert_eq!(Cause::LOSSES.map(|cause| ranking.candidate(cause).is_ruled_out()), [!was_seen; 4]);
+        assert!(!was_seen || ranking.leader().is_none());
+    }
+}

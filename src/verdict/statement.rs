@@ -27,6 +27,9 @@ fn reasons(hearing: &Hearing<'_>, leader: &Candidate<'_>) -> Vec<String> {
 /// What the confidence rests on, or what keeps it from being higher.
 fn caveat(hearing: &Hearing<'_>, cause: Cause, grounds: Grounds) -> Option<String> {
     let words = match grounds {
+        Grounds::Nothing if hearing.ranking.is_contradictory => {
+            "No cause fits the evidence, so a source has missed something."
+        }
         Grounds::Nothing => match standing_rivals(hearing, cause) {
             Some(rivals) => return Some(format!("Nothing sets one cause ahead; it could be {rivals}.")),
             None => "No cause fits the window, so it went before it or was never here.",

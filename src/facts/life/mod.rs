@@ -36,9 +36,8 @@ impl<'e> Life<'e> {
         let locate::Route { asked, owner } = locate::route(scene, key, &observations);
         // In a cluster a key can have been on any node; elsewhere another shard is another server.
         observations.retain(|seen| {
-            let trace = seen.piece.trace;
-            let is_in_cluster = !trace.slots.is_empty() || trace.identity.cluster_id.is_some();
-            is_in_cluster || scene.nodes[seen.node].shard == scene.nodes[owner].shard
+            let node = &scene.nodes[seen.node];
+            node.shard == scene.nodes[owner].shard || node.is_in_cluster
         });
         observations.sort_by_key(|seen| (seen.is_live_look(), seen.when.from));
 

@@ -15,6 +15,7 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     sheet.set(Fact::ExpirySilent, stretch.is_silent(|sees| sees.expiry, Counter::EXPIRED));
     sheet.set(Fact::FieldExpiriesSeen, stretch.count(Counter::FieldExpiries));
     sheet.set(Fact::TtlCommandsSeen, stretch.count(Counter::TtlCommands));
+    sheet.set(Fact::FieldTtlCommandsSeen, stretch.count(Counter::FieldTtlCommands));
     let behaviour = stretch.owner.version().map(Behaviour::of);
     sheet.set(Fact::PastDeadlineExpires, behaviour.map(|behaviour| behaviour.past_deadline_counts_as_expiry));
 

@@ -8,7 +8,10 @@ use crate::facts::stretch::Stretch;
 
 pub(super) fn is_last(stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Observation<'_>) -> bool {
     let window = stretch.window();
-    let until = |end: Moment| Span::new(record.when.to.min(end), end);
+    // A file can end within the second that its record is dated to.
+    let file_end = record.piece.trace.coverage.last().filter(|_| !record.piece.current).map(|part| part.span.to);
+    let start = file_end.map_or(record.when.to, |end| end.clamp(record.when.from, record.when.to));
+    let until = |end: Moment| Span::new(start.min(end), end);
     // An expiry caught in memory is the answer to the question that was asked then.
     if record.change().is_none() && record.when.to >= window.from {
         return true;

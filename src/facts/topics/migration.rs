@@ -12,14 +12,16 @@ use crate::facts::{Fact, Sheet};
 pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>) {
     let names_no_cause =
         life.record.is_none_or(|record| matches!(record.removal(), Some(Removal::Unattributed { .. })));
-    let in_cluster = || stretch.nodes.iter().any(|node| node.last(|reading| Some(reading.in_cluster())) == Some(true));
-    let is_in_question = !life.is_back() && names_no_cause && in_cluster();
+    let is_in_question = !life.is_back() && names_no_cause && stretch.owner.is_in_cluster;
     let calls = is_in_question.then(|| stretch.count(Counter::Calls("migrate"))).flatten().unwrap_or(0);
     let is_unsearched = calls > 0 && !searched_other_shards(stretch);
     let has_arrived = sheet.holds(Fact::Migrated) || sheet.text(Fact::CopyKind) == Some("other_node");
     sheet.set(Fact::Migrations, calls);
     sheet.set(Fact::MayBeStranded, is_unsearched);
-    sheet.set(Fact::MayHaveMigrated, is_unsearched || (calls > 0 && has_arrived));
+    // A node also writes DEL for the keys of a slot that it has lost.
+    let went_with_its_slot = is_in_question && life.record.is_some() && sheet.holds(Fact::Migrated);
+    sheet.set(Fact::MayHaveMigrated, is_unsearched || (calls > 0 && has_arrived) || went_with_its_slot);
+    sheet.set(Fact::SlotMoves, stretch.count(Counter::SlotMoves));
 }
 
 fn searched_other_shards(stretch: &Stretch<'_, '_>) -> bool {

@@ -188,7 +188,7 @@ impl<'a> History<'a> {
 
     /// A copied or abandoned file says nothing past its last record.
     fn coverage(&self) -> Option<Coverage> {
-        let Replay { clock, scripts, blind_to, .. } = &self.replay;
+        let Replay { clock, scripts, renamed_wipes, blind_to, .. } = &self.replay;
         let from = match self.beginning {
             Beginning::Empty => Moment::EARLIEST,
             Beginning::Base(when) => when.to.bounded()?,
@@ -202,13 +202,22 @@ impl<'a> History<'a> {
         let unscripted = *scripts == 0;
         (!self.broken).then(|| Coverage {
             span: Span::new(from, to.max(from)),
-            sees: Sees { writes: unscripted, commands: unscripted, flushes: unscripted, ..Sees::ALL },
+            sees: Sees {
+                writes: unscripted,
+                commands: unscripted,
+                flushes: unscripted && *renamed_wipes == 0,
+                ..Sees::ALL
+            },
             blind_to: blind_to.iter().map(|&key| self.wanted.key(key)).collect(),
         })
     }
 
     fn note_limits(&mut self, name: &str) {
-        let Replay { scripts, unknown_command, tally, .. } = &self.replay;
+        let Replay { scripts, unknown_command, renamed_wipes, tally, .. } = &self.replay;
+        if *renamed_wipes > 0 {
+            let calls = phrase::counted(*renamed_wipes, "call");
+            self.gaps.push(format!("{name} holds {calls} of what looks like a renamed FLUSHALL or FLUSHDB."));
+        }
         if *scripts > 0 {
             let scripts = phrase::counted(*scripts, "script");
             self.gaps.push(format!("{name} holds {scripts} as sent, so it does not show what they changed."));

@@ -27,6 +27,8 @@ pub struct Replay<'a> {
     /// Keys named by a command that is not understood, and the first such command.
     pub blind_to: BTreeSet<usize>,
     pub unknown_command: Option<String>,
+    /// Records that may be a flush under a name that `rename-command` gave it.
+    pub renamed_wipes: u64,
 }
 
 impl<'a> Replay<'a> {
@@ -47,6 +49,7 @@ impl<'a> Replay<'a> {
             scripts: 0,
             blind_to: BTreeSet::new(),
             unknown_command: None,
+            renamed_wipes: 0,
         }
     }
 
@@ -104,11 +107,16 @@ impl<'a> Replay<'a> {
                 self.keyspace.forget();
             }
             Some(Command::Cluster | Command::Other) => {}
+            None if has_the_arguments_of_a_wipe(record) => {
+                self.renamed_wipes += 1;
+                self.keyspace.forget();
+            }
             _ if !names_asked_key => {}
             Some(command) => Effect { record, db, wanted, keyspace: self.stamp(record) }.apply(command)?,
             None => {
-                let name = self.stamp(record).command.clone();
-                self.unknown_command.get_or_insert(name);
+                // Modules put a dot in their names. Any other was given by `rename-command`, and is a secret.
+                let name = Some(&self.stamp(record).command).filter(|name| name.contains('.')).cloned();
+                self.unknown_command.get_or_insert(name.unwrap_or_else(|| "a renamed or unknown command".into()));
                 for key in record.words_from(1).filter_map(|word| wanted.find(word)) {
                     self.blind_to.insert(key);
                     *self.keyspace.state(Slot { db, key }) = State::unknown();
@@ -155,11 +163,19 @@ impl<'a> Replay<'a> {
     }
 }
 
+/// Those of FLUSHALL and FLUSHDB, which no other write has. A module's command has a dot in its name.
+#[inline]
+fn has_the_arguments_of_a_wipe(record: &Record<'_>) -> bool {
+    let is_mode = |mode| record.option(mode, 1).is_some();
+    (record.count == 1 || (record.count == 2 && (is_mode("async") || is_mode("sync"))))
+        && !record.verb().contains(&b'.')
+}
+
 impl Listener for Replay<'_> {
     #[inline(always)]
     fn record(&mut self, record: &Record<'_>) {
         let names_asked_key = record.words_from(1).any(|word| self.wanted.find(word).is_some());
-        if names_asked_key || command::may_be_general(record.verb()) {
+        if names_asked_key || command::may_be_general(record.verb()) || has_the_arguments_of_a_wipe(record) {
             self.apply(record, names_asked_key);
         }
     }

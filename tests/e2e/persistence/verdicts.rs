@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::dataset::has_field_ttls;
 use super::{aof_path, is_multi_part, logging, logging_server, rewrite};
-use crate::support::{Keycase, Server, assert_cause, cluster, on_every_build, wait_until};
+use crate::support::{Keycase, Server, assert_cause, cluster, newest_build, on_every_build, wait_until};
 
 fn send(server: &Server, commands: &str) {
     commands.split(';').for_each(|command| server.run(command.trim()));
@@ -140,4 +140,57 @@ fn a_hash_that_went_with_its_last_field_and_was_refilled_is_not_called_unchanged
     let [_, live] = cases(&server, "k");
     assert_cause(&live[0], "ttl", &["likely", "proven"]);
     assert_eq!(live[0]["state"], "present");
+}
+
+#[test]
+fn a_renamed_flush_is_found_by_its_count_and_no_new_name_is_shown() {
+    on_every_build(|build| {
+        let renamed = ["rename-command FLUSHALL hush4e1", "rename-command DEL hush7c2", "slowlog-log-slower-than 0"];
+        let (server, keycase) = (logging_server(build, &renamed), Keycase::new());
+        send(&server, "SET k v; SET other v");
+        keycase.line(&format!("snapshot k -u {} -o before.json", server.url())).ok();
+        send(&server, "hush7c2 other; hush4e1");
+        let question = format!("k other -u {} -e before.json -e {}", server.url(), server.dir().display());
+        let case = &keycase.line(&format!("why {question} --format json")).json()["cases"][0];
+        assert_cause(case, "delete", &["proven", "likely"]);
+        assert_eq!(case["mechanism"], "flush");
+        for line in [
+            format!("why -v {question}"),
+            format!("timeline {question}"),
+            format!("snapshot other -u {} -o -", server.url()),
+        ] {
+            let said = keycase.line(&line).ok();
+            assert!(!said.to_lowercase().contains("hush"), "{said}");
+        }
+    });
+}
+
+#[test]
+fn a_record_in_an_aof_that_was_then_switched_off_is_no_proof() {
+    let server = logging_server(&newest_build(), &[]);
+    super::leave_this_second();
+    send(&server, "SET k v; del k; CONFIG SET appendonly no");
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    send(&server, "SET k v PX 1");
+    wait_until("the expiry", || !server.get::<bool>("EXISTS k"));
+    let [_, live] = cases(&server, "k");
+    assert_ne!(live[0]["confidence"], "proven", "{live:#?}");
+}
+
+#[test]
+fn a_key_that_a_former_owner_dropped_with_its_slot_was_written_and_not_deleted() {
+    on_every_build(|build| {
+        let nodes = cluster(build, 2, &logging(build));
+        let [old, new] = if nodes[0].try_run("SET k v").is_ok() { [0, 1] } else { [1, 0] }.map(|at| &nodes[at]);
+        let (slot, [old_id, new_id]) =
+            (old.get::<u16>("CLUSTER KEYSLOT k"), [old, new].map(|node| node.get::<String>("CLUSTER MYID")));
+        old.run("SET k v");
+        send(new, &format!("CLUSTER SETSLOT {slot} IMPORTING {old_id}; CLUSTER SETSLOT {slot} NODE {new_id}"));
+        wait_until("the old owner to drop it", || old.get::<u64>("DBSIZE") == 0);
+        let case =
+            Keycase::new().case(&format!("k -u {} -e {} -e {}", new.url(), old.dir().display(), new.dir().display()));
+        assert_eq!(case["cause"], "failover_restore", "{case:#}");
+        // Without time marks, the new owner's start may have come after the write.
+        assert!(case["mechanism"] == "slot_moved" || !is_multi_part(build), "{case:#}");
+    });
 }

@@ -127,3 +127,32 @@ fn a_delete_in_the_moment_that_the_recorder_has_yet_to_write_is_not_ruled_out() 
     watch.signal(Signal::CONT);
     assert_honest(&case, "delete");
 }
+
+#[test]
+fn a_deadline_in_the_past_for_a_last_field_is_a_delete_whatever_the_server_calls_it() {
+    on_every_build(|build| {
+        let server = Server::start(build, &[]);
+        let watch = Watch::start(&server, ENABLE);
+        server.run("HSET k field v");
+        let has_field_ttls = server.try_run("HEXPIRE k 0 FIELDS 1 field").is_ok();
+        if !has_field_ttls {
+            server.run("HDEL k field");
+        }
+        watch.catch_up(&server);
+        assert_cause(&watch.keycase.case(&format!("k -e rec -u {}", server.url())), "delete", &["proven", "likely"]);
+    });
+}
+
+#[test]
+fn a_delete_on_a_writable_replica_is_not_ruled_out_by_its_primarys_counts() {
+    let primary = Server::start(&newest_build(), &[]);
+    let replica = replica_of(&primary, &["replica-read-only no"]);
+    let watch = Watch::start(&replica, ENABLE);
+    primary.run("SET k v");
+    catch_up(&replica, &primary);
+    replica.run("DEL k");
+    [&primary, &replica].into_iter().for_each(|node| watch.catch_up(node));
+    let case = watch.keycase.case(&format!("k -e rec -u {}", replica.url()));
+    assert_ne!(status(&case, "delete"), "ruled_out", "{case:#}");
+    assert!(case["cause"] == "delete" || case["cause"] == "elsewhere", "{case:#}");
+}
