@@ -39,7 +39,9 @@ impl<'e> Life<'e> {
             let node = &scene.nodes[seen.node];
             node.shard == scene.nodes[owner].shard || node.is_in_cluster
         });
-        observations.sort_by_key(|seen| (seen.is_live_look(), seen.when.from));
+        // Where times do not tell, a key was on its present shard last.
+        let is_at_home = |seen: &Observation<'_>| scene.nodes[seen.node].shard == scene.nodes[owner].shard;
+        observations.sort_by_key(|seen| (seen.is_live_look(), seen.when.from, is_at_home(seen)));
 
         let mut life = Self { observations, asked, owner, latest: None, sighting: None, missed: None, record: None };
         life.latest = life.find_latest(scene, inquiry.question.window.to);

@@ -182,6 +182,12 @@ fn doubt(cause: Cause, premises: Premises<'_>) -> Option<&'static str> {
         Cause::Ttl if premises.is_mass() && premises.counted(Fact::FieldExpiriesSeen) => {
             Some("hash fields expired, and nothing counts the hashes that went with them")
         }
+        Cause::Delete if sheet.holds(Fact::OnPrimaryOnly) => {
+            Some("only a replica lacks it, and it may have taken commands of its own")
+        }
+        Cause::Delete if premises.record() == Some("fields_expired") && premises.counted(Fact::TtlCommandsSeen) => {
+            Some("a client may have given its last field a deadline in the past, which is not staged")
+        }
         Cause::FailoverRestore if premises.times.restarts > 1 && sheet.holds(Fact::Restarted) => {
             Some("the server restarted more than once, and the evidence describes only one of the times")
         }

@@ -22,7 +22,7 @@ const FACTS: &[Fact] = {
         Policy, Eligible, Candidates, EvictionsSeen, EvictionsAtMost,
         RemovalsSeen, RemovalsAtMost, MovesSeen, FlushesSeen, FlushesAtMost, FlushHit, FlushCommand, SwapsSeen,
         Restarted, RestartLoaded, RestartLostShare, FileHasKey, AofKept,
-        Promoted, PromotionKeptKey, BytesBehind, Resynced, ReloadsSeen, Migrated,
+        Promoted, PromotionKeptKey, BytesBehind, Resynced, ReloadsSeen, Migrated, OnPrimaryOnly,
     ]
 };
 

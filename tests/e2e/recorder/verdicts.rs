@@ -139,7 +139,9 @@ fn a_deadline_in_the_past_for_a_last_field_is_a_delete_whatever_the_server_calls
             server.run("HDEL k field");
         }
         watch.catch_up(&server);
-        assert_cause(&watch.keycase.case(&format!("k -e rec -u {}", server.url())), "delete", &["proven", "likely"]);
+        let case = watch.keycase.case(&format!("k -e rec -u {}", server.url()));
+        assert_cause(&case, "delete", &["proven", "likely"]);
+        assert_ne!(case["reproduction"]["status"], "contradicted", "{case:#}");
     });
 }
 
@@ -155,4 +157,5 @@ fn a_delete_on_a_writable_replica_is_not_ruled_out_by_its_primarys_counts() {
     let case = watch.keycase.case(&format!("k -e rec -u {}", replica.url()));
     assert_ne!(status(&case, "delete"), "ruled_out", "{case:#}");
     assert!(case["cause"] == "delete" || case["cause"] == "elsewhere", "{case:#}");
+    assert_ne!(case["reproduction"]["status"], "contradicted", "{case:#}");
 }
