@@ -51,13 +51,13 @@ conditions:
     - record.kind == fields_expired
     - server.calls_past_deadline_expiry
     - unless field_ttl_commands.seen == 0
-    - unless: [deadline.current, deadline.on_fields, field_ttl_commands.seen == 1]
-  # An unseen write may have cut its TTL, and a flush or an eviction cleared it before any expiry was counted.
+  # An unseen write may have cut its TTL, and a flush, an eviction or a reload cleared it before any expiry was counted.
   may_have_lingered:
     - unless deadline.current
     - any:
         - [flushes.seen > 0, unless writes.at_most <= flushes.seen]
         - [evictions.seen > 0, ttl_commands.seen > 0]
+        - [reloads.seen > 0, ttl_commands.seen > 0]
   not_expired_first: unless deadline.order != after
 
   eviction_remote:
@@ -67,7 +67,8 @@ conditions:
       - evictions.own
       - not eviction.eligible
       - record.eviction_writes_otherwise
-      - [not memory.limited, unless evictions.seen > 0]
+      # An earlier run may have had a limit, and a burst of removals that nothing counted looks like it.
+      - [not memory.limited, unless evictions.seen > 0, unless: [not known evictions.seen, record.alike >= 20]]
       - [evictions.seen == 0, memory.peak_share < 0.9, not counters.reset, memory.limit_change == none,
          not restart.happened, not promotion.happened]
       - [known evictions.at_most, removals.odds >= 10, eviction.chance_at_most < 0.02]

@@ -157,6 +157,16 @@ rules:
       lookalike: {swaps.at_least: 0}
       lacks: [copy.kind]
 
+  - id: delete-swapped-by-count
+    about: SWAPDB ran after it was seen. It names neither its databases in the counts nor any key in an event.
+    when: [lost, not known record.kind, sighting.by_evidence, swaps.at_least > 0]
+    then: {supports: delete, confidence: possible, rank: 58, mechanism: moved}
+    because: a client ran SWAPDB after it was seen
+    examples:
+      fires: {sighting.by_evidence: true, swaps.at_least: 1}
+      lookalike: {swaps.at_least: 0}
+      lacks: [swaps.at_least]
+
   - id: delete-new-type
     about: A key cannot change its type, so it was replaced, or it went and was made again.
     when: [unexplained, key.type_changed, not_due, eviction_remote, no_wipe_in_question]
@@ -192,6 +202,7 @@ rules:
       - any: [sighting.by_evidence, not known copy.kind]
       - unless may_have_been_refused
       - unless key.may_have_migrated
+      - unless: [reloads.seen > 0, removals.seen == 0, not known record.kind, unless promotion.happened]
       - eviction_remote
       - no_wipe_in_question
     then: {supports: delete, confidence: likely, rank: 60}
@@ -267,6 +278,8 @@ rules:
       - unless may_have_been_replaced
       - not known record.kind
       - unless lost_by_a_replica
+      # A script can keep its commands out of the AOF.
+      - unless: [deadline.passed, not due, not restart.happened]
     then: {rules_out: delete}
     because: its removal by a client would have been recorded, and was not
     examples:

@@ -97,6 +97,21 @@ rules:
       lookalike: {deadline.passed: false}
       lacks: [deadline.passed]
 
+  - id: ttl-dropped-unreaped
+    about: A flush or a reload clears a key that lingers past its deadline, and no expiry is counted.
+    when:
+      - lost
+      - not known record.kind
+      - deadline.passed
+      - not due
+      - any: [[flushes.at_least > 0, deadline.order == before], [reloads.seen > 0, removals.at_most == 0]]
+    then: {supports: ttl, confidence: possible, rank: 63}
+    because: its deadline passed at {deadline.at}, and a flush or a reload may only have cleared it away
+    examples:
+      fires: {deadline.passed: true, deadline.at: 0, expiries.at_most: 0, flushes.at_least: 1, deadline.order: before}
+      lookalike: {expiries.at_most: 5}
+      lacks: [deadline.passed]
+
   - id: ttl-counting-down
     about: A transcript shows its TTL running out and then a miss, with no times.
     when: [unexplained, deadline.countdown <= 1m, not known deadline.passed]
@@ -196,7 +211,12 @@ rules:
 
   - id: ttl-not-due-by-record
     about: Every change of its TTL was recorded, and the last deadline had not come.
-    when: [deadline.current, not deadline.passed, unless deadline.on_fields, unless record.kind == expired]
+    when:
+      - deadline.current
+      - not deadline.passed
+      - unless deadline.on_fields
+      - unless record.kind == expired
+      - unless: [record.kind == unattributed, record.may_be_later]
     then: {rules_out: ttl}
     because: its recorded TTL had not run out[[ (deadline {deadline.at})]]
     examples:
@@ -213,6 +233,16 @@ rules:
       fires: {record.only_clients_write_so: true, record.command: DEL}
       lookalike: {record.only_clients_write_so: false}
       lacks: [record.only_clients_write_so]
+
+  - id: ttl-open-if-unmarked
+    about: While aof-timestamp-enabled is off, records seem to be from the last second that was marked.
+    when: [not deadline.passed, record.kind == unattributed, record.may_be_later]
+    then: {leaves_open: ttl}
+    because: only if time marks were off, so that the record is from after its deadline of {deadline.at}
+    examples:
+      fires: {deadline.passed: false, record.kind: unattributed, record.may_be_later: true, deadline.at: 0}
+      lookalike: {record.may_be_later: false}
+      lacks: [record.may_be_later]
 
   - id: ttl-open-if-shortened
     about: SET with EX, EXPIRE and GETEX replace a TTL; a plain SET clears it; other writes keep it; RENAME carries it.

@@ -30,6 +30,9 @@ impl Effect {
         if matches!(command, "cluster|failover" | "cluster|reset" | "cluster|replicate" | "cluster|flushslots") {
             return Self::Reloads;
         }
+        if command == "cluster|flushslot" {
+            return Self::MayRemove;
+        }
         match command.split('|').next().unwrap_or(command) {
             "del" | "unlink" | "getdel" | "delex" | "delifeq" => Self::Deletes,
             "rename" | "renamenx" | "move" | "migrate" => Self::Renames,

@@ -56,6 +56,8 @@ crate::catalogue! {
         RecordCurrent "record.current" Flag, "The record is of the key that was seen, and is in the window or no later write can have been missed.", NO_RECORD;
         RecordMayBeCommand "record.may_be_a_command" Flag, "A client's delete at the moment that a field expired leaves the same record.", NO_RECORD;
         RecordDated "record.dated" Flag, "The record's time is known to within two seconds.", NO_RECORD;
+        RecordMayBeLater "record.may_be_later" Flag, "The AOF's time marks may have been off, and its deadline has come since.", NO_RECORD;
+        RecordAlike "record.alike" Count, "Lone removals of the same form around it.", NO_RECORD;
         RecordWhen "record.when" Period, "When it was made.", NO_RECORD;
         RecordSource "record.source" Text, "Its source and place.", NO_RECORD;
         RecordCommand "record.command" Text, "The command that it names.", "the record names no command";
@@ -84,7 +86,7 @@ crate::catalogue! {
         ExpiriesAtMost "expiries.at_most" Count, "The most expiries that the stretch can hold.", NOT_COVERED;
         ExpiriesWhen "expiries.when" Period, "The time that `expiries.seen` covers.", NO_COUNTERS;
         FieldExpiriesSeen "field_expiries.seen" Count, "Hash fields that expired between those readings.", NO_COUNTERS;
-        FieldTtlCommandsSeen "field_ttl_commands.seen" Count, "Calls of HEXPIRE and its kin between those readings.", NO_COUNTERS;
+        FieldTtlCommandsSeen "field_ttl_commands.seen" Count, "Calls of HEXPIRE and its kin that no record of the key explains.", NO_COUNTERS;
         TtlCommandsSeen "ttl_commands.seen" Count, "Calls of EXPIRE and its kin between those readings.", NO_COUNTERS;
         ExpirySilent "expiries.none_recorded" Flag, "Its expiry would have been recorded, and was not.", ALWAYS;
 

@@ -1,7 +1,7 @@
 //! What was known of a key before it went.
 
 use super::Life;
-use crate::evidence::{Change, Ttl};
+use crate::evidence::{Change, Removal, Ttl};
 use crate::facts::observation::Observation;
 
 impl<'e> Life<'e> {
@@ -58,6 +58,7 @@ fn ttl_after<'a, 'e: 'a>(observations: impl Iterator<Item = &'a Observation<'e>>
             (Some(held), _) if held.ttl != Ttl::Unknown => held.ttl,
             (_, Some(Change::TtlSet(ttl) | Change::Written { ttl: Some(ttl), .. })) => *ttl,
             (_, Some(Change::Written { .. })) if was_missing => Ttl::None,
+            (_, Some(Change::Removed(Removal::Overwritten(_)))) => Ttl::Unknown,
             _ => ttl,
         };
         was_missing = seen.shows_it_gone();

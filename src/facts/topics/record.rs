@@ -29,6 +29,7 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
     sheet.set(Fact::RecordMayBeCommand, removal == Some(&Removal::FieldsExpiredOrCommand));
     sheet.set(Fact::RecordDated, record.when.from.bounded().is_some() && record.when.ms() < DATED_WITHIN_MS);
     sheet.set(Fact::RecordWhen, record.when);
+    sheet.set(Fact::RecordMayBeLater, may_be_past_its_deadline(sheet, stretch, record));
     sheet.set(Fact::RecordSource, record.cite());
     if let Some(actor) = record.actor() {
         sheet.set(Fact::Actor, describe_actor(actor));
@@ -41,6 +42,7 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
         Some(Removal::Moved(db)) => sheet.set(Fact::RecordTarget, db.map(|db| format!("database {db}"))),
         Some(&Removal::Unattributed { unlink, in_transaction, alike }) => {
             sheet.set(Fact::RecordCommand, unlink.map(|unlink| if unlink { "UNLINK" } else { "DEL" }));
+            sheet.set(Fact::RecordAlike, alike);
             let odds = evictions_per_delete(stretch, unlink, alike);
             sheet.set(Fact::RecordEvictionOdds, odds.map(|odds| odds * exposure(sheet, life, record, alike)));
             writers_of_its_form(sheet, stretch, record, unlink, in_transaction);
@@ -78,6 +80,19 @@ fn is_reliable(stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Observation<
     !record.piece.assumed && !is_stale_copy && (is_in_window || !life.is_back())
 }
 
+/// A record has the date of the last time mark, however long after it the marks were switched off. That takes a
+/// CONFIG SET or a restart.
+fn may_be_past_its_deadline(sheet: &Sheet, stretch: &Stretch<'_, '_>, record: &Observation<'_>) -> bool {
+    let (node, since) = (&stretch.scene.nodes[record.node], Span::new(record.when.from, stretch.window().to));
+    let has_come = sheet.number(Fact::Deadline).is_some_and(|deadline| deadline <= since.to.0 as f64);
+    let was_reconfigured = || {
+        let last_start = node.runs.last().map(|run| run.start);
+        node.rise(Counter::ConfigSets, Interval::exactly(since)).is_some_and(|rise| rise.seen > 0)
+            || last_start.is_some_and(|start| start.from > since.from)
+    };
+    record.piece.kind() == OriginKind::Aof && has_come && was_reconfigured()
+}
+
 /// Whether a failover or restart lost the key that was seen, so that the record is of an earlier key of that name, or
 /// of a copy on the old primary that no client read any more.
 fn is_of_another_copy(sheet: &Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Observation<'_>) -> bool {
@@ -101,8 +116,9 @@ fn emptying<'e>(stretch: &Stretch<'_, 'e>, life: &Life<'e>) -> Option<(Observati
         Some(Change::FieldTtlSet(deadline)) => deadline.is_none_or(|deadline| deadline <= last.when.to),
         _ => seen.held().and_then(|held| held.fields_deadline).is_some_and(|deadline| deadline <= last.when.to),
     };
+    let no_field_expired = || stretch.rise(Counter::FieldExpiries).and_then(Rise::at_most) == Some(0);
     let removal = match command.as_str() {
-        "HDEL" if life.ever(shows_a_due_field) => Removal::FieldsExpired,
+        "HDEL" if life.ever(shows_a_due_field) && !no_field_expired() => Removal::FieldsExpired,
         "SWAPDB" => Removal::Swapped,
         _ if matches!(Effect::of(&command.to_lowercase()), Effect::Shrinks(_)) => Removal::Emptied(command.clone()),
         _ => Removal::Command(Some(command.clone())),

@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use super::dataset::has_field_ttls;
 use super::{aof_path, is_multi_part, logging, logging_server, rewrite};
-use crate::support::{Keycase, Server, assert_cause, cluster, newest_build, on_every_build, wait_until};
+use crate::support::{
+    Keycase, Server, assert_cause, assert_honest, cluster, newest_build, on_every_build, status, wait_until,
+};
 
 fn send(server: &Server, commands: &str) {
     commands.split(';').for_each(|command| server.run(command.trim()));
@@ -193,4 +195,39 @@ fn a_key_that_a_former_owner_dropped_with_its_slot_was_written_and_not_deleted()
         // Without time marks, the new owner's start may have come after the write.
         assert!(case["mechanism"] == "slot_moved" || !is_multi_part(build), "{case:#}");
     });
+}
+
+#[test]
+fn an_expiry_while_time_marks_were_off_is_not_ruled_out_by_the_last_mark() {
+    let server = logging_server(&newest_build(), &[]);
+    send(&server, "SET k v PX 2000; CONFIG SET aof-timestamp-enabled no");
+    wait_until("the expiry", || !server.get::<bool>("EXISTS k"));
+    send(&server, "SET other v; DEL other; CONFIG SET aof-timestamp-enabled yes");
+    let [_, live] = cases(&server, "k");
+    assert_ne!(status(&live[0], "ttl"), "ruled_out", "{live:#?}");
+}
+
+#[test]
+fn a_deadline_that_an_overwrite_or_hpersist_took_away_explains_nothing() {
+    let server = logging_server(&newest_build(), &[]);
+    send(&server, "SET stored v PX 3000; SADD members a; SUNIONSTORE stored members");
+    send(&server, "HSET hash a 1; HPEXPIRE hash 3000 FIELDS 1 a; HPERSIST hash FIELDS 1 a; SET clock v PX 3000");
+    wait_until("the deadlines to pass", || !server.get::<bool>("EXISTS clock"));
+    send(&server, "DEL stored; HDEL hash a");
+    let [_, live] = cases(&server, "stored hash");
+    live.iter().for_each(|case| assert_honest(case, "delete"));
+}
+
+#[test]
+fn evictions_under_a_limit_that_a_restart_forgot_are_not_called_deletes() {
+    let mut server = logging_server(&newest_build(), &["appendfsync always", "maxmemory-policy volatile-ttl"]);
+    server.run_all((0..500).map(|n| format!("SET k:{n} v EX 9000")));
+    server.run("CONFIG SET maxmemory 1");
+    wait_until("the evictions", || server.get::<u64>("DBSIZE") == 0);
+    // A start is known only to the second.
+    (0..2).for_each(|_| super::leave_this_second());
+    server.stop();
+    server.restart();
+    let [_, live] = cases(&server, "k:250");
+    assert_honest(&live[0], "eviction");
 }

@@ -159,3 +159,15 @@ fn a_delete_on_a_writable_replica_is_not_ruled_out_by_its_primarys_counts() {
     assert!(case["cause"] == "delete" || case["cause"] == "elsewhere", "{case:#}");
     assert_ne!(case["reproduction"]["status"], "contradicted", "{case:#}");
 }
+
+#[test]
+fn a_field_ttl_that_is_later_put_in_the_past_is_no_proven_expiry() {
+    let server = Server::start(&newest_build(), &[]);
+    let watch = Watch::start(&server, ENABLE);
+    server.run_all(["HSET k field v", "HEXPIRE k 900 FIELDS 1 field"].map(String::from));
+    (0..2).for_each(|_| watch.catch_up(&server));
+    server.run("HEXPIRE k 0 FIELDS 1 field");
+    watch.catch_up(&server);
+    let case = watch.keycase.case(&format!("k -e rec -u {}", server.url()));
+    assert_ne!(status(&case, "delete"), "ruled_out", "{case:#}");
+}
