@@ -56,6 +56,9 @@ rules:
       - any: [evictions.none_recorded, evictions.at_most == 0]
       - any: [removals.none_recorded, removals.at_most == 0]
       - flushes.at_most == 0
+      - unless: [restart.happened, unless survived_restart]
+      - any: [promotion.kept_key, [unless promotion.happened, unless reloads.seen > 0]]
+      - unless replica.link_down
     then: {supports: present, confidence: likely, rank: 40, mechanism: unchanged}
     because: it existed {sighting.when}, and its removal since would have been seen
     examples:

@@ -97,6 +97,16 @@ rules:
       lookalike: {deadline.passed: false}
       lacks: [deadline.passed]
 
+  - id: ttl-due-and-unreaped
+    about: Nothing looked for it, and no client can read a key past its deadline even while it stays in memory.
+    when: [lost, not known record.kind, not known key.present, deadline.passed, not due, deadline.current]
+    then: {supports: ttl, confidence: possible, rank: 64}
+    because: its deadline passed at {deadline.at}; no expiry was recorded, so it may not have been reaped yet
+    examples:
+      fires: {deadline.passed: true, deadline.at: 0, deadline.current: true, expiries.none_recorded: true}
+      lookalike: {key.present: false}
+      lacks: [deadline.passed]
+
   - id: ttl-dropped-unreaped
     about: A flush or a reload clears a key that lingers past its deadline, and no expiry is counted.
     when:

@@ -58,7 +58,14 @@ impl<'e> Scene<'e> {
     pub fn primary(&self, shard: usize) -> usize {
         let standing = |&index: &usize| {
             let node = &self.nodes[index];
-            (node.live().map(|live| live.asked), node.readings.last().map(|reading| reading.at), Reverse(index))
+            // A primary that died never learnt of its successor, so among files the one that was written last leads.
+            let covered_until = node.pieces.iter().filter_map(|piece| Some(piece.trace.coverage.last()?.span.to)).max();
+            (
+                node.live().map(|live| live.asked),
+                node.readings.last().map(|reading| reading.at),
+                covered_until,
+                Reverse(index),
+            )
         };
         let leaders = self.shard(shard).filter(|&node| self.nodes[node].role_at(Moment::LATEST) == Some(Role::Primary));
         leaders.max_by_key(standing).or(self.shard(shard).next()).unwrap_or(0)

@@ -29,8 +29,15 @@ pub(super) fn is_last(stretch: &Stretch<'_, '_>, life: &Life<'_>, record: &Obser
     if record.piece.kind() == OriginKind::Aof && may_have_crashed_since(stretch, record) {
         return false;
     }
-    if life.is_back() || record.piece.current {
+    if record.piece.current {
         return true;
+    }
+    if life.is_back() {
+        // A recorder only counts what takes every key, so the refill may have gone the same way unseen.
+        let has_run =
+            |counter| stretch.rise_over(counter, Interval::exactly(until(window.to))).is_some_and(|rise| rise.seen > 0);
+        return record.piece.kind() != OriginKind::Recording
+            || ![Counter::Flushes, Counter::Swaps, Counter::Reloads].into_iter().any(has_run);
     }
     let misses = life.observations.iter().filter(|seen| seen.shows_it_missing() && record.precedes(seen));
     let Some(last_miss) = misses.map(|seen| seen.when.to.min(window.to)).max() else { return true };

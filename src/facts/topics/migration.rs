@@ -19,7 +19,7 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
     sheet.set(Fact::Migrations, calls);
     sheet.set(Fact::MayBeStranded, is_unsearched);
     // A node also writes DEL for the keys of a slot that it has lost.
-    let went_with_its_slot = is_in_question && life.record.is_some() && sheet.holds(Fact::Migrated);
+    let went_with_its_slot = names_no_cause && life.record.is_some() && sheet.holds(Fact::Migrated);
     sheet.set(Fact::MayHaveMigrated, is_unsearched || (calls > 0 && has_arrived) || went_with_its_slot);
     sheet.set(Fact::SlotMoves, stretch.count(Counter::SlotMoves));
 }

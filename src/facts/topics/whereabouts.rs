@@ -1,6 +1,6 @@
 //! Facts about the other holders of the key: a replica's primary, a cut-off node, a file.
 
-use crate::evidence::{Moment, OriginKind, Ttl};
+use crate::evidence::{Change, Moment, OriginKind, Removal, Ttl};
 use crate::facts::life::Life;
 use crate::facts::observation::Observation;
 use crate::facts::stretch::Stretch;
@@ -11,10 +11,22 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
     replica(sheet, stretch, life);
     let is_redirected = life.observations.iter().any(|seen| seen.is_live_look() && seen.is_redirection());
     let was_in_another_shard = stretch.seen_on.is_some_and(|node| node.shard != stretch.owner.shard);
-    sheet.set(Fact::Migrated, is_redirected || was_in_another_shard);
+    sheet.set(Fact::Migrated, is_redirected || was_in_another_shard || arrived_as_it_left(life));
     if !life.is_back() {
         survivors(sheet, stretch, life);
     }
+}
+
+/// Files alone do not show shards, but only MIGRATE within a cluster writes RESTORE-ASKING.
+fn arrived_as_it_left(life: &Life<'_>) -> bool {
+    let Some(record) = life.record.filter(|record| matches!(record.removal(), Some(Removal::Unattributed { .. })))
+    else {
+        return false;
+    };
+    life.observations.iter().any(|seen| {
+        let is_arrival = matches!(seen.change(), Some(Change::Written { command, .. }) if command == "RESTORE-ASKING");
+        is_arrival && seen.node != record.node && seen.when.overlaps(record.when)
+    })
 }
 
 fn replica(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>) {

@@ -173,11 +173,18 @@ fn doubt(cause: Cause, premises: Premises<'_>) -> Option<&'static str> {
     let is_nil = |fact| sheet.number(fact) == Some(0.0);
     let only_expiry_reaps = is_nil(Fact::EvictionsAtMost)
         && is_nil(Fact::FlushesAtMost)
+        && !premises.counted(Fact::ReloadsSeen)
         && [Fact::Restarted, Fact::Promoted].iter().all(|&fact| sheet.flag(fact) == Some(false));
     match cause {
         _ if sheet.holds(Fact::Migrated) => Some("its slot has moved, so it may have changed where nothing was read"),
         Cause::Ttl if sheet.flag(Fact::DeadlinePassed) == Some(true) && !only_expiry_reaps => {
             Some("it may have lingered past its deadline until something else took it, which leaves no trace")
+        }
+        Cause::Ttl if sheet.holds(Fact::DeadlinePassed) && sheet.get(Fact::Present).is_none() => {
+            Some("nothing looked for it, so it may still linger past its deadline")
+        }
+        Cause::Ttl if premises.counted(Fact::ReloadsSeen) && premises.counted(Fact::TtlCommandsSeen) => {
+            Some("it may have got a deadline unseen, and a reload drops an expired key without counting it")
         }
         Cause::Ttl if premises.is_mass() && premises.counted(Fact::FieldExpiriesSeen) => {
             Some("hash fields expired, and nothing counts the hashes that went with them")

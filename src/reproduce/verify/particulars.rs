@@ -15,7 +15,7 @@ const SHORTEST_MS: i64 = 2000;
 const FACTS: &[Fact] = {
     use Fact::*;
     &[
-        Mass, Gone, Sighted, KeyType, NewType, TypeChanged, KeyFrequency, FieldTtls, DeadlineCurrent, DeadlinePassed,
+        Mass, Gone, Present, Sighted, KeyType, NewType, TypeChanged, KeyFrequency, FieldTtls, DeadlineCurrent, DeadlinePassed,
         ServerKeys, KeysBefore, LostShare, TtlShare,
         RecordKind, RecordCertain, RecordCommand, TargetedCommand, ExpirySilent, EvictionSilent, RemovalSilent,
         ExpiriesSeen, ExpiriesAtMost, FieldExpiriesSeen, TtlCommandsSeen,

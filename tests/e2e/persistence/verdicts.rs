@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::dataset::has_field_ttls;
 use super::{aof_path, is_multi_part, logging, logging_server, rewrite};
 use crate::support::{
-    Keycase, Server, assert_cause, assert_honest, cluster, newest_build, on_every_build, status, wait_until,
+    Keycase, Server, assert_cause, assert_honest, catch_up, cluster, newest_build, on_every_build, replica_of, status,
+    wait_until,
 };
 
 fn send(server: &Server, commands: &str) {
@@ -230,4 +231,20 @@ fn evictions_under_a_limit_that_a_restart_forgot_are_not_called_deletes() {
     server.restart();
     let [_, live] = cases(&server, "k:250");
     assert_honest(&live[0], "eviction");
+}
+
+#[test]
+fn a_dead_primarys_aof_does_not_bring_back_what_its_successor_deleted() {
+    let build = newest_build();
+    let mut old = logging_server(&build, &[]);
+    let new = replica_of(&old, &logging(&build));
+    wait_until("the replica's AOF", || new.number("aof_rewrite_in_progress") == 0);
+    old.run("SET k v");
+    catch_up(&new, &old);
+    old.kill();
+    new.run("REPLICAOF NO ONE");
+    super::leave_this_second();
+    new.run("del k");
+    let case = Keycase::new().case(&format!("k --offline -e {} -e {}", old.dir().display(), new.dir().display()));
+    assert_cause(&case, "delete", &["proven", "likely"]);
 }

@@ -171,3 +171,17 @@ fn a_field_ttl_that_is_later_put_in_the_past_is_no_proven_expiry() {
     let case = watch.keycase.case(&format!("k -e rec -u {}", server.url()));
     assert_ne!(status(&case, "delete"), "ruled_out", "{case:#}");
 }
+
+#[test]
+fn a_recording_alone_does_not_vouch_for_a_key_through_a_resync() {
+    let (server, stranger) = (Server::start(&newest_build(), &[]), Server::start(&newest_build(), &[]));
+    let watch = Watch::start(&server, ENABLE);
+    server.run_all(["SET kept v", "SET refilled v", "DEL refilled", "SET refilled v"].map(String::from));
+    watch.catch_up(&server);
+    server.run(&format!("REPLICAOF 127.0.0.1 {}", stranger.port));
+    catch_up(&server, &stranger);
+    server.run("REPLICAOF NO ONE");
+    watch.catch_up(&server);
+    assert_honest(&watch.keycase.case("kept -e rec --offline"), "failover_restore");
+    assert_ne!(watch.keycase.case("refilled -e rec --offline")["confidence"], "proven");
+}

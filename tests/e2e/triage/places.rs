@@ -110,6 +110,8 @@ fn the_del_that_migrate_leaves_behind_is_not_taken_for_a_clients_delete() {
         let ask =
             |options: &str| evidence.each_ref().map(|given| keycase.case(&format!("{question} {given} {options}")));
         ask("").iter().for_each(|case| assert_verdict(case, ["elsewhere", "other_node", "likely"]));
+        let folders = format!("-e {} -e {}", source.dir().display(), target.dir().display());
+        assert_honest(&keycase.case(&format!("{KEY} --offline {folders}")), "elsewhere");
         ask("--no-discover").iter().for_each(|case| assert_verdict(case, ["elsewhere", "other_node", "possible"]));
         target.run(&format!("CLUSTER SETSLOT {slot} STABLE"));
         // Some versions no longer list the key then.
