@@ -127,6 +127,11 @@ impl<'e> Observation<'e> {
         others.iter().rev().any(|seen| seen.shows_it_exists() && self.precedes(seen))
     }
 
+    /// A recorded removal that does not name its cause.
+    pub fn is_unattributed(&self) -> bool {
+        matches!(self.removal(), Some(Removal::Unattributed { .. }))
+    }
+
     pub fn is_live_look(&self) -> bool {
         self.piece.is_live() && self.change().is_none()
     }

@@ -65,18 +65,11 @@ impl<'r> Ranking<'r> {
                 Conclusion::Warns(_) => {}
             }
         }
-        // A key that was seen and is gone went somehow, so a source has missed something and excludes nothing.
-        let is_loss = |candidate: &&mut Candidate<'_>| Cause::LOSSES.contains(&candidate.cause);
-        let has_gone =
-            sheet.holds(Fact::Gone) && sheet.holds(Fact::SightedByEvidence) && sheet.get(Fact::Present).is_some();
-        let is_contradictory = has_gone
-            && candidates.iter_mut().filter(is_loss).all(|candidate| candidate.is_ruled_out())
-            && candidates.iter().all(|candidate| candidate.support().is_none());
+        let is_contradictory = leave_no_way_to_lose_it(&candidates, sheet);
         if is_contradictory {
-            candidates
-                .iter_mut()
-                .filter(is_loss)
-                .for_each(|candidate| (candidate.supports, candidate.exclusions) = Default::default());
+            for loss in candidates.iter_mut().filter(|candidate| Cause::LOSSES.contains(&candidate.cause)) {
+                (loss.supports, loss.exclusions) = Default::default();
+            }
         }
         let strength = |support: &Support| (support.confidence, support.rank);
         for candidate in &mut candidates {
@@ -96,4 +89,15 @@ impl<'r> Ranking<'r> {
     pub fn candidate(&self, cause: Cause) -> &Candidate<'r> {
         self.candidates.iter().find(|candidate| candidate.cause == cause).unwrap_or(&self.candidates[0])
     }
+}
+
+/// A key that was seen and is gone went somehow, so a source has then missed something and excludes nothing.
+fn leave_no_way_to_lose_it(candidates: &[Candidate<'_>], sheet: &Sheet) -> bool {
+    let has_gone =
+        sheet.holds(Fact::Gone) && sheet.holds(Fact::SightedByEvidence) && sheet.get(Fact::Present).is_some();
+    let is_out = |candidate: &Candidate<'_>| match Cause::LOSSES.contains(&candidate.cause) {
+        true => candidate.is_ruled_out(),
+        false => candidate.support().is_none(),
+    };
+    has_gone && candidates.iter().all(is_out)
 }

@@ -1,7 +1,7 @@
 //! Picks the disappearance that a verdict is about.
 
 use super::{Life, lapse};
-use crate::evidence::{Change, Removal};
+
 use crate::facts::observation::{Observation, last};
 use crate::facts::{Inquiry, Scene};
 
@@ -105,12 +105,10 @@ impl<'e> Testimony<'_, 'e> {
         let (echoes, originals): (Vec<_>, Vec<_>) =
             removals.partition(|seen| seen.change().is_some() && !self.is_trusted(seen));
         let latest = last(originals.iter().copied()).or_else(|| last(echoes.into_iter()))?;
-        let names_a_cause =
-            |seen: &Observation<'e>| !matches!(seen.change(), Some(Change::Removed(Removal::Unattributed { .. })));
-        if names_a_cause(&latest) {
+        if !latest.is_unattributed() {
             return Some(latest);
         }
         let is_same_removal = |seen: &Observation<'e>| !seen.piece.is(&latest.piece) && seen.when.overlaps(latest.when);
-        last(originals.into_iter().filter(|seen| is_same_removal(seen) && names_a_cause(seen))).or(Some(latest))
+        last(originals.into_iter().filter(|seen| is_same_removal(seen) && !seen.is_unattributed())).or(Some(latest))
     }
 }

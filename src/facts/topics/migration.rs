@@ -1,7 +1,7 @@
 //! Whether the key may have left for another node of its cluster. MIGRATE leaves the traces of a DEL behind it.
 
 use super::copies::latest_search;
-use crate::evidence::{Moment, Removal};
+use crate::evidence::Moment;
 use crate::facts::behaviour::Behaviour;
 use crate::facts::counter::Counter;
 use crate::facts::life::Life;
@@ -10,8 +10,7 @@ use crate::facts::stretch::Stretch;
 use crate::facts::{Fact, Sheet};
 
 pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>) {
-    let names_no_cause =
-        life.record.is_none_or(|record| matches!(record.removal(), Some(Removal::Unattributed { .. })));
+    let names_no_cause = life.record.is_none_or(|record| record.is_unattributed());
     let is_in_question = !life.is_back() && names_no_cause && stretch.owner.is_in_cluster;
     let calls = is_in_question.then(|| stretch.count(Counter::Calls("migrate"))).flatten().unwrap_or(0);
     let is_unsearched = calls > 0 && !searched_other_shards(stretch);

@@ -1,6 +1,6 @@
 //! Facts about the other holders of the key: a replica's primary, a cut-off node, a file.
 
-use crate::evidence::{Change, Moment, OriginKind, Removal, Ttl};
+use crate::evidence::{Change, Moment, OriginKind, Ttl};
 use crate::facts::life::Life;
 use crate::facts::observation::Observation;
 use crate::facts::stretch::Stretch;
@@ -19,8 +19,7 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>, life: &Life<'_>
 
 /// Files alone do not show shards, but only MIGRATE within a cluster writes RESTORE-ASKING.
 fn arrived_as_it_left(life: &Life<'_>) -> bool {
-    let Some(record) = life.record.filter(|record| matches!(record.removal(), Some(Removal::Unattributed { .. })))
-    else {
+    let Some(record) = life.record.filter(Observation::is_unattributed) else {
         return false;
     };
     life.observations.iter().any(|seen| {
