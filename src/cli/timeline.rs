@@ -24,6 +24,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let gathered = args.inquiry.gather(args.inquiry.inquiry()?, |_| false)?;
     let timeline = Timeline::new(&gathered.inquiry, &gathered.sources, gathered.given_window, gathered.zone);
+    // The evidence for thousands of keys is as large as their timeline.
+    drop(gathered);
     output::show_timeline(args.format, &timeline)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -52,7 +52,7 @@ impl<'e> Observation<'e> {
     }
 
     pub fn actor(&self) -> Option<&'e Actor> {
-        if let Observed::Change(_, event) = self.what { event.by.as_ref() } else { None }
+        if let Observed::Change(_, event) = self.what { event.by.as_deref() } else { None }
     }
 
     pub fn cite(&self) -> String {

@@ -44,7 +44,7 @@ impl Entry {
             when: self.when,
             what,
             place: Some(format!("slow log entry {}", self.id)),
-            by: Some(self.by.clone()).filter(|by| *by != Actor::default()),
+            by: Some(self.by.clone()).filter(|by| *by != Actor::default()).map(Box::new),
         };
         happenings(&self.words, None, wanted).into_iter().map(event).collect()
     }

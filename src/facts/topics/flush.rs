@@ -45,7 +45,7 @@ pub(super) fn fill(sheet: &mut Sheet, stretch: &Stretch<'_, '_>) {
     sheet.set(Fact::FlushWhen, when);
     sheet.set(Fact::FlushCommand, if is_all { "FLUSHALL" } else { "FLUSHDB" });
     sheet.set(Fact::FlushHit, if is_known_hit { Some(true) } else { emptied_our_database(stretch, when) });
-    sheet.set(Fact::Actor, latest.and_then(|record| record.event.by.as_ref()).map(describe_actor));
+    sheet.set(Fact::Actor, latest.and_then(|record| record.event.by.as_deref()).map(describe_actor));
 }
 
 /// The recorded flushes in the stretch, but for those that the key was seen after.

@@ -119,7 +119,12 @@ impl<'a> Deletes<'a> {
         };
         let (stamp, by) = (stamp.unwrap_or_default(), Some(by).filter(|by| *by != Actor::default()));
         for what in happenings {
-            let event = Event { when: stamp.rough(), what, place: Some(format!("line {number}")), by: by.clone() };
+            let event = Event {
+                when: stamp.rough(),
+                what,
+                place: Some(format!("line {number}")),
+                by: by.clone().map(Box::new),
+            };
             self.events.push((stamp, event), stamp.rough(), false);
         }
     }

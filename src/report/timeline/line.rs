@@ -37,7 +37,7 @@ pub struct Line {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub by: Option<Actor>,
+    pub by: Option<Box<Actor>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
     /// The name of one of the timeline's sources, or the option that the user gave.

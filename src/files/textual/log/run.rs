@@ -44,7 +44,7 @@ impl Draft {
             *saved = Some(second(logged.from.0 - AGE_LAG_MS).hull(second(logged.to.0)));
         }
         let when = clock.span(self.from).hull(clock.span(self.to));
-        Event { when, what, place: Some(format!("line {}", self.line)), by: self.by }
+        Event { when, what, place: Some(format!("line {}", self.line)), by: self.by.map(Box::new) }
     }
 }
 

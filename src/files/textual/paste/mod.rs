@@ -164,7 +164,7 @@ impl<'a> Paste<'a> {
                 Happening::Flush { .. } | Happening::Swap { .. } => self.written.clear(),
                 _ => {}
             }
-            let event = Event { when, what, place: Some(format!("line {number}")), by: by.clone() };
+            let event = Event { when, what, place: Some(format!("line {number}")), by: by.clone().map(Box::new) };
             self.story.add(&self.scene, Record::Event(event), false);
         }
     }
@@ -197,7 +197,7 @@ impl<'a> Paste<'a> {
     fn slow_entry(&mut self, entry: Option<SlowEntry>) {
         let Some(SlowEntry { when, words, by, line }) = entry else { return };
         self.recognised = true;
-        let event = |what| Event { when, what, place: Some(format!("line {line}")), by: by.clone() };
+        let event = |what| Event { when, what, place: Some(format!("line {line}")), by: by.clone().map(Box::new) };
         let happenings = Command { words: &words, db: None, when, wanted: &self.wanted }.sent();
         self.slow_events.extend((!happenings.is_empty()).then(|| happenings.into_iter().map(event).collect()));
         if self.slow_events.len() >= MOST_RECORDS {

@@ -17,7 +17,7 @@ fn a_record_names_the_key_or_its_digest_and_who_asked() {
             when: Span::second(TEN.0 / 1000),
             what: Happening::Key { key: "k".into(), db: None, change: Change::Targeted { command: "del".into() } },
             place: said("line 2"),
-            by: Some(Actor { name: said("cart"), request_id: said("r1"), reason: said("paid"), ..Actor::default() }),
+            by: Some(Actor { name: said("cart"), request_id: said("r1"), reason: said("paid"), ..Actor::default() }.into()),
         };
         assert_eq!((events(&source), source.origin.kind), (vec![&expected], OriginKind::DeleteLog));
         assert!(has_gap(&source, "broken JSON, the first at line 3"));
