@@ -172,7 +172,9 @@ fn loaded_by_counters(reading: &Reading) -> Option<&'static str> {
 
 /// An AOF only grows between rewrites, so one that is shorter than it was has lost its tail.
 fn aof_kept_its_length(then: &Reading, now: &Reading) -> Option<bool> {
-    let (size_then, size_now) = (then.number("aof_current_size")?, now.number("aof_current_size")?);
+    // While a slow fsync runs, acknowledged writes wait in a buffer and are not yet in the file.
+    let size_then = then.number("aof_current_size")?.saturating_add(then.number("aof_buffer_length").unwrap_or(0));
+    let size_now = now.number("aof_current_size")?;
     let (base_then, base_now) = (then.number("aof_base_size")?, now.number("aof_base_size")?);
     if !now.version().is_some_and(|version| version.has_redis(7, 0)) {
         // 6.2 gives the size of the whole file at start as its base.
@@ -190,4 +192,27 @@ fn aof_kept_its_length(then: &Reading, now: &Reading) -> Option<bool> {
     let only_removals = Counter::Writes.read(now) == Counter::Removals(None).read(now);
     let regrown = if only_removals { 0 } else { now.number("total_net_input_bytes")?.saturating_mul(2) };
     (tail_now < tail_then || tail_now >= tail_then.saturating_add(regrown)).then_some(tail_now >= tail_then)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn writes_that_were_still_in_the_buffer_belong_to_the_tail_that_was_lost() {
+        let reading = |version: &str, more: &str| {
+            let mut reading = Reading::default();
+            reading.absorb_info(&format!(
+                "redis_version:{version}\naof_current_size:5000\ntotal_forks:0\n# Commandstats\n{more}"
+            ));
+            reading
+        };
+        for (version, base_now) in [("6.2.6", 5000), ("7.4.7", 88)] {
+            let now = reading(version, &format!("aof_base_size:{base_now}"));
+            let kept = |bytes| {
+                aof_kept_its_length(&reading(version, &format!("aof_base_size:88\naof_buffer_length:{bytes}")), &now)
+            };
+            assert_eq!([kept(0), kept(40)], [Some(true), Some(false)], "{version}");
+        }
+    }
 }
