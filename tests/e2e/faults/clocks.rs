@@ -9,12 +9,23 @@ use super::{staged, under, verdict};
 use crate::support::{Build, Keycase, Outcome, Process, free_port, newest_build, on_every_build, wait_until};
 use crate::triage::incident::assert_honest;
 
+/// It is preloaded without its wrapper, which would leave a server running when it is killed, and which fails on what
+/// a killed process with the same id left in shared memory.
+fn libfaketime() -> String {
+    let mut path = String::new();
+    wait_until("faketime to name its library", || {
+        path = Outcome::of(Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"])).stdout;
+        !path.is_empty()
+    });
+    path.trim().into()
+}
+
 #[test]
 fn our_clock_being_minutes_off_changes_no_verdict_and_is_reported() {
     let ask = |then: &str, now: &str| {
         let (server, keycase) = (staged(&newest_build(), &[]), Keycase::new());
         let at = |offset: &str, line: &str| {
-            let prelude = format!("DONT_FAKE_MONOTONIC=1 exec faketime -f {offset}");
+            let prelude = format!("DONT_FAKE_MONOTONIC=1 FAKETIME={offset} LD_PRELOAD='{}' exec", libfaketime());
             Outcome::of(&mut under(&keycase, &prelude, &format!("{line} stale deleted living -p {}", server.port)))
         };
         server.run_all(["SET deleted v EX 300", "SET living v EX 300"].map(String::from));
@@ -40,15 +51,13 @@ fn after_a_jump(build: &Build, jump: &str) -> [Value; 3] {
         fs::write(keycase.path("next"), offset).and_then(|()| fs::rename(keycase.path("next"), keycase.path("offset")))
     };
     set_clock("+0").unwrap();
-    // Started without the wrapper, which would leave the server running when it is killed.
-    let library = Outcome::of(Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"])).ok();
     let mut server = Command::new(build.program("redis-server"));
     server.args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", ""]).current_dir(keycase.path(""));
     // A shared jemalloc, as in Debian's build, deadlocks with libfaketime at start, so libc's allocator goes before it.
-    server.env("LD_PRELOAD", format!("{}:libc.so.6", library.trim()));
+    server.env("LD_PRELOAD", format!("{}:libc.so.6", libfaketime()));
     server.env("FAKETIME_TIMESTAMP_FILE", keycase.path("offset"));
     server.envs([("FAKETIME_NO_CACHE", "1"), ("DONT_FAKE_MONOTONIC", "1")]);
-    let _server = Process::start(server.stdout(Stdio::null()));
+    let mut server = Process::start(server.stdout(Stdio::null()));
     let send = |line: &str| {
         Outcome::of(Command::new(build.program("redis-cli")).args(format!("-p {port} {line}").split(' '))).stdout
     };
@@ -64,6 +73,9 @@ fn after_a_jump(build: &Build, jump: &str) -> [Value; 3] {
     // As an application would, which leaves no expired key for the look to find.
     send("EXISTS brief");
     let report = keycase.line(&format!("why {question} -e before.json --format json")).json();
+    // Only an orderly exit frees libfaketime's shared memory.
+    send("SHUTDOWN NOSAVE");
+    wait_until("the server to end", || server.has_ended());
     ["brief", "deleted", "living"].map(|key| super::case(&report, key).clone())
 }
 
