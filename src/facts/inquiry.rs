@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Moment, OriginKind, Question, Source, Span, Trace};
+use crate::evidence::{Finding, Moment, OriginKind, Question, Source, Span, Trace};
 
 const DEFAULT_WINDOW_MS: i64 = 3_600_000;
 
@@ -34,26 +34,36 @@ impl Inquiry {
     /// Gives the window the ends that the user left open: from the earliest evidence or sighting that they gave,
     /// else an hour back, up to the latest evidence.
     pub fn close_window(&mut self, sources: &[Source], now: Moment) {
-        let dates = |wanted: fn(OriginKind) -> bool| {
-            sources
-                .iter()
-                .filter(move |source| wanted(source.origin.kind))
-                .flat_map(|source| &source.traces)
-                .flat_map(dates)
-        };
         let window = &mut self.question.window;
         let sighting = self.seen.map(|seen| seen.from);
         if window.to.bounded().is_none() {
-            let latest = dates(|kind| kind == OriginKind::Live).max().or(dates(|_| true).max());
+            let live = sources.iter().filter(|source| source.origin.kind == OriginKind::Live);
+            let latest = live.flat_map(dates_in).max().or_else(|| sources.iter().flat_map(dates_in).max());
             window.to = latest.filter(|&latest| latest >= window.from.max(sighting.unwrap_or_default())).unwrap_or(now);
         }
         if window.from.bounded().is_none() {
             // Prometheus is read further back than the window, and the state folder was not given by the user.
-            let given = dates(|kind| !matches!(kind, OriginKind::Live | OriginKind::State | OriginKind::Prometheus));
-            let earliest = given.chain(sighting).min().filter(|&earliest| earliest.plus_ms(20) < window.to);
-            window.from = earliest.unwrap_or(window.to.plus_ms(-DEFAULT_WINDOW_MS));
+            let given = sources.iter().filter(|source| {
+                !matches!(source.origin.kind, OriginKind::Live | OriginKind::State | OriginKind::Prometheus)
+            });
+            let usual = window.to.plus_ms(-DEFAULT_WINDOW_MS);
+            // A recent save that lacks the keys is from after their loss, so it must not cut the window short.
+            let starts =
+                given.flat_map(|source| dates_in(source).filter(move |&date| date < usual || !lacks_the_keys(source)));
+            window.from =
+                starts.chain(sighting).min().filter(|&earliest| earliest.plus_ms(20) < window.to).unwrap_or(usual);
         }
     }
+}
+
+fn lacks_the_keys(source: &Source) -> bool {
+    let is_absent =
+        |trace: &Trace| !trace.looks.is_empty() && trace.looks.iter().all(|look| look.finding == Finding::Absent);
+    source.origin.kind == OriginKind::Rdb && source.traces.iter().all(is_absent)
+}
+
+fn dates_in(source: &Source) -> impl Iterator<Item = Moment> + '_ {
+    source.traces.iter().flat_map(dates)
 }
 
 fn dates(trace: &Trace) -> impl Iterator<Item = Moment> + '_ {

@@ -248,3 +248,14 @@ fn a_dead_primarys_aof_does_not_bring_back_what_its_successor_deleted() {
     let case = Keycase::new().case(&format!("k --offline -e {} -e {}", old.dir().display(), new.dir().display()));
     assert_cause(&case, "delete", &["proven", "likely"]);
 }
+
+#[test]
+fn a_fresh_save_that_lacks_the_key_does_not_shrink_the_window_past_its_loss() {
+    let mut server = Server::start(&newest_build(), &[]);
+    server.run("SET k v");
+    server.restart();
+    super::leave_this_second();
+    send(&server, "SAVE; SET k v");
+    let case = Keycase::new().case(&format!("k -u {} -e {}", server.url(), server.dir().join("dump.rdb").display()));
+    assert_ne!(status(&case, "failover_restore"), "ruled_out", "{case:#}");
+}
