@@ -52,9 +52,15 @@ impl<'e> Life<'e> {
 }
 
 fn ttl_after<'a, 'e: 'a>(observations: impl Iterator<Item = &'a Observation<'e>>) -> Ttl {
-    let (mut ttl, mut was_missing) = (Ttl::Unknown, false);
+    let (mut ttl, mut was_missing, mut last_change) = (Ttl::Unknown, false, None::<&Observation<'e>>);
     for seen in observations {
+        // An event that waited out a stall is dated widely, and can be later than a look that it is listed before.
+        let may_be_outdated = ttl == Ttl::Some && last_change.is_some_and(|change| !change.precedes(seen));
+        if matches!(seen.change(), Some(Change::TtlSet(_))) && seen.when.from.bounded().is_some() {
+            last_change = Some(seen);
+        }
         ttl = match (seen.held(), seen.change()) {
+            (Some(_), _) if may_be_outdated => ttl,
             (Some(held), _) if held.ttl != Ttl::Unknown => held.ttl,
             (_, Some(Change::TtlSet(ttl) | Change::Written { ttl: Some(ttl), .. })) => *ttl,
             (_, Some(Change::Written { .. })) if was_missing => Ttl::None,

@@ -185,3 +185,21 @@ fn a_recording_alone_does_not_vouch_for_a_key_through_a_resync() {
     assert_honest(&watch.keycase.case("kept -e rec --offline"), "failover_restore");
     assert_ne!(watch.keycase.case("refilled -e rec --offline")["confidence"], "proven");
 }
+
+#[test]
+fn a_widely_dated_change_of_ttl_is_not_undone_by_a_look_within_its_span() {
+    let primary = Server::start(&newest_build(), &[]);
+    let replica = replica_of(&primary, &[]);
+    let watch = Watch::start(&primary, ENABLE);
+    primary.run("SET k v");
+    catch_up(&replica, &primary);
+    [&primary, &replica].into_iter().for_each(|node| watch.catch_up(node));
+    watch.signal(Signal::STOP);
+    watch.keycase.line(&format!("snapshot k -u {} -o before.json", primary.url())).ok();
+    primary.run_all(["CLIENT KILL TYPE pubsub", "PEXPIRE k 200"].map(String::from));
+    wait_until("the expiry", || !primary.get::<bool>("EXISTS k"));
+    catch_up(&replica, &primary);
+    watch.signal(Signal::CONT);
+    [&primary, &replica].into_iter().for_each(|node| watch.catch_up(node));
+    assert_honest(&watch.keycase.case(&format!("k -e rec -e before.json -u {}", primary.url())), "ttl");
+}
