@@ -48,8 +48,8 @@ impl Inquiry {
             });
             let usual = window.to.plus_ms(-DEFAULT_WINDOW_MS);
             // A recent save that lacks the keys is from after their loss, so it must not cut the window short.
-            let starts =
-                given.flat_map(|source| dates_in(source).filter(move |&date| date < usual || !lacks_the_keys(source)));
+            let starts = given
+                .filter_map(|source| dates_in(source).min().filter(|&start| start < usual || !lacks_the_keys(source)));
             window.from =
                 starts.chain(sighting).min().filter(|&earliest| earliest.plus_ms(20) < window.to).unwrap_or(usual);
         }
